@@ -1,6 +1,9 @@
 # The asan and tsan presets include this. It keeps their builds short enough for every CI run: most of a
 # file's time goes to library headers, so those are parsed once and get only the checks that can find our faults.
 
+# CMake would also name the header's source, by a path that ccache does not make relative.
+set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE>)
+
 function(oplens_targets_under folder result)
   get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
   get_directory_property(children DIRECTORY ${folder} SUBDIRECTORIES)
@@ -11,14 +14,26 @@ function(oplens_targets_under folder result)
   set(${result} ${targets} PARENT_SCOPE)
 endfunction()
 
+# A precompiled header holds its folder's path. So it stays out of ccache, which knows it by a sum of its text
+# instead (CCACHE_PCH_EXTSUM), and the files that use it are shared between checkouts.
+function(oplens_sum_headers holder)
+  set_target_properties(${holder} PROPERTIES CXX_COMPILER_LAUNCHER "")
+  list(TRANSFORM ARGN REPLACE "<(.*)>" "--include=\\1" OUTPUT_VARIABLE includes)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -x c++ -E -P -dD ${includes} /dev/null
+                  OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
+  string(SHA256 sum "${text}")
+  file(CONFIGURE OUTPUT CMakeFiles/${holder}.dir/cmake_pch.hxx.pch.sum CONTENT ${sum})
+endfunction()
+
 # A target that holds nothing but the precompiled headers in ARGN.
 function(oplens_header_holder name)
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
-  target_precompile_headers(${name} PRIVATE <algorithm> <filesystem> <functional> <map> <memory> <optional> <ranges>
-                            <set> <thread> <unordered_map> <fmt/format.h> <nlohmann/json.hpp> ${ARGN})
+  set(headers <algorithm> <filesystem> <functional> <map> <memory> <optional> <ranges> <set> <thread> <unordered_map>
+              <fmt/format.h> <nlohmann/json.hpp> ${ARGN})
+  target_precompile_headers(${name} PRIVATE ${headers})
+  oplens_sum_headers(${name} ${headers})
   target_link_libraries(${name} PRIVATE fmt::fmt)
-  target_compile_options(${name} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
   oplens_sanitize(${name})
 endfunction()
 
@@ -50,7 +65,8 @@ function(oplens_tune_sanitized_targets)
   oplens_header_holder(library_headers)
   oplens_header_holder(test_headers <gmock/gmock.h>)
   oplens_targets_under(${PROJECT_SOURCE_DIR} targets)
-  set(ignored ${PROJECT_SOURCE_DIR}/cmake/sanitizer_ignore.txt)
+  # ccache would take an absolute path for a different flag in each checkout.
+  file(RELATIVE_PATH ignored ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/cmake/sanitizer_ignore.txt)
   foreach(target IN LISTS targets)
     get_target_property(options ${target} COMPILE_OPTIONS)
     if(NOT options MATCHES "-fsanitize=")
