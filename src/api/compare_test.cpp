@@ -158,6 +158,12 @@ TEST(Compare, ASlowerHostIsNotHiddenByEqualKernels) {
   EXPECT_EQ(result.ops[0].change(), 500'000);
 }
 
+TEST(Compare, ANoisyRecordingDoesNotConfirmAPrediction) {
+  Comparison result = between({.steps = 3}, {.steps = 3, .noise = 1});
+  result.is_predicted = {true, false};
+  EXPECT_THAT(render(result), HasSubstr("The predicted time is hard to judge"));
+}
+
 TEST(Compare, UnrelatedRunsGetNoNumber) {
   EXPECT_THAT([] { between({}, {.calls = {{"aten::conv", "fprop", 5}}}); },
               ThrowsMessage<Error>(HasSubstr("nothing in common")));

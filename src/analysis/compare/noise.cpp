@@ -79,12 +79,14 @@ std::string_view name_of(Verdict verdict) {
 
 std::optional<double> Change::percent() const { return ratio(100 * difference(), a); }
 
+// The interval is even about the ratio's logarithm, so that exchanging the sides gives the opposite verdict.
 std::optional<std::pair<double, double>> Change::percent_interval() const {
   const std::optional<double> middle = percent();
   if (!middle || !margin) {
     return std::nullopt;
   }
-  return std::pair(std::max(*middle - (100 * *margin), -100.0), *middle + (100 * *margin));
+  const double factor = std::exp(ratio(*margin * a, b).value_or(0));
+  return std::pair(*middle - (100 * b / a * (1 - (1 / factor))), *middle + (100 * b / a * (factor - 1)));
 }
 
 Verdict Change::verdict() const {

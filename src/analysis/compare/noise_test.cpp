@@ -33,6 +33,20 @@ TEST(Noise, Verdicts) {
   EXPECT_FALSE((Change{100, 110, 0.06}).is_slower_by(5));
 }
 
+// The ratio is 5 and the margin is as large, so the interval runs from 5 / e to 5e.
+TEST(Noise, TheIntervalIsOfAFactor) {
+  const auto [low, high] = Change{100, 500, 5}.percent_interval().value_or(std::pair(0.0, 0.0));
+  EXPECT_NEAR(low, 83.94, 0.01);
+  EXPECT_NEAR(high, 1259.14, 0.01);
+}
+
+TEST(Noise, ExchangingTheSidesGivesTheOppositeVerdict) {
+  const std::vector<double> fast{100, 120, 90};
+  const std::vector<double> slow{420, 480, 620};
+  EXPECT_EQ(paired_change(fast, slow).verdict(), Verdict::Slower);
+  EXPECT_EQ(paired_change(slow, fast).verdict(), Verdict::Faster);
+}
+
 TEST(Noise, PairingCancelsWhatBothRunsSuffered) {
   const std::vector<double> a{100, 150, 200, 120};
   const std::vector<double> b{105, 158, 210, 126};
