@@ -8,11 +8,13 @@
 namespace oplens {
 namespace {
 
-using Json = nlohmann::ordered_json;
+// An ordered object takes quadratic time to parse, so only what is written is one.
+using Json = nlohmann::json;
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr const char* kSchema = "oplens.machine/1";
 
-Json to_json(const Peak& peak) {
+OrderedJson to_json(const Peak& peak) {
   return {{"one_thread", peak.one_thread}, {"all_threads", peak.all_threads}};
 }
 
@@ -32,24 +34,25 @@ double Peak::with(int threads) const {
 }
 
 std::string to_json(const Calibration& calibration) {
-  Json caches = Json::array();
+  OrderedJson caches = OrderedJson::array();
   for (const CacheLevel& cache : calibration.caches) {
     caches.push_back({{"level", cache.level},
                       {"size_bytes", cache.bytes},
                       {"instances", cache.instances},
                       {"gbps", to_json(cache.gbps)}});
   }
-  const Json json{{"schema", kSchema},
-                  {"cpu", calibration.cpu},
-                  {"logical_cpus", calibration.logical_cpus},
-                  {"cores", calibration.cores},
-                  {"threads", calibration.threads},
-                  {"float_instructions", calibration.float_instructions},
-                  {"integer_instructions", calibration.integer_instructions},
-                  {"fp32_gflops", to_json(calibration.fp32_gflops)},
-                  {"int8_gops", calibration.int8_gops ? to_json(*calibration.int8_gops) : Json()},
-                  {"caches", caches},
-                  {"dram_gbps", to_json(calibration.dram_gbps)}};
+  const OrderedJson json{
+      {"schema", kSchema},
+      {"cpu", calibration.cpu},
+      {"logical_cpus", calibration.logical_cpus},
+      {"cores", calibration.cores},
+      {"threads", calibration.threads},
+      {"float_instructions", calibration.float_instructions},
+      {"integer_instructions", calibration.integer_instructions},
+      {"fp32_gflops", to_json(calibration.fp32_gflops)},
+      {"int8_gops", calibration.int8_gops ? to_json(*calibration.int8_gops) : OrderedJson()},
+      {"caches", caches},
+      {"dram_gbps", to_json(calibration.dram_gbps)}};
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

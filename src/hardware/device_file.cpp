@@ -18,7 +18,10 @@ namespace oplens {
 
 namespace {
 
-using Json = nlohmann::ordered_json;
+// An ordered object takes quadratic time to parse, so only what is written is one.
+using Json = nlohmann::json;
+using OrderedJson = nlohmann::ordered_json;
+using Texts = std::vector<std::string>;
 
 constexpr const char* kSchema = "oplens.device/1";
 constexpr const char* kHost = "host";
@@ -50,6 +53,31 @@ std::optional<double> figure(const Json& json, const std::string& key) {
   return *found;
 }
 
+std::string text_at(const Json& json, const char* key) {
+  if (json.contains(key) && !json.at(key).is_string()) {
+    throw Error(fmt::format("{} must be text in quotes", key));
+  }
+  return json.value(key, "");
+}
+
+Texts texts_at(const Json& json, const char* key) {
+  if (json.contains(key) &&
+      !(json.at(key).is_array() && std::ranges::all_of(json.at(key), &Json::is_string))) {
+    throw Error(fmt::format(R"({} must be a list like ["a", "b"])", key));
+  }
+  return json.value(key, Texts());
+}
+
+bool is_figure(std::string_view key) {
+  static const Texts keys = [] {
+    Texts all{"mem_bw_gbs"};
+    const Device any;
+    for_each_figure(any, [&](const std::string& name, const auto& /*value*/) { all.push_back(name); });
+    return all;
+  }();
+  return std::ranges::find(keys, key) != keys.end();
+}
+
 // One source may stand for several keys, with spaces between them.
 std::vector<std::pair<std::string, std::string>> figure_sources_in(const Json& json) {
   std::vector<std::pair<std::string, std::string>> sources;
@@ -62,7 +90,13 @@ std::vector<std::pair<std::string, std::string>> figure_sources_in(const Json& j
   }
   for (const auto& [keys, source] : found->items()) {
     for (std::string_view rest = trimmed(keys); !rest.empty(); rest = trimmed(rest)) {
-      sources.emplace_back(take_until(rest, ' '), source.get<std::string>());
+      const std::string_view key = take_until(rest, ' ');
+      if (!is_figure(key)) {
+        throw Error(fmt::format("figure_sources names '{}', which is not a figure", printable(key)));
+      }
+      if (std::ranges::none_of(sources, [&](const auto& earlier) { return earlier.first == key; })) {
+        sources.emplace_back(key, source.get<std::string>());
+      }
     }
   }
   return sources;
@@ -75,27 +109,27 @@ std::string source_of(const Device& device, const std::string& key) {
 }
 
 Device device_from(const Json& json) {
-  using Texts = std::vector<std::string>;
-  Device device{.name = json.value("name", ""),
-                .architecture = json.value("architecture", ""),
-                .aliases = json.value("aliases", Texts()),
+  Device device{.name = text_at(json, "name"),
+                .architecture = text_at(json, "architecture"),
+                .aliases = texts_at(json, "aliases"),
                 .bandwidth_gbps = figure(json, "mem_bw_gbs").value_or(0),
-                .unchecked = json.value("unchecked", Texts()),
-                .sources = json.value("sources", Texts()),
+                .unchecked = texts_at(json, "unchecked"),
+                .sources = texts_at(json, "sources"),
                 .figure_sources = figure_sources_in(json)};
   for_each_figure(device, [&](const std::string& key, auto& value) { value = figure(json, key); });
   return device;
 }
 
-Json json_of(const Device& device) {
-  Json json{{"schema", kSchema},
-            {"name", device.name},
-            {"architecture", device.architecture},
-            {"aliases", device.aliases},
-            {"mem_bw_gbs", device.bandwidth_gbps}};
-  for_each_figure(
-      device, [&](const std::string& key, const auto& value) { json[key] = value ? Json(*value) : Json(); });
-  Json figure_sources = Json::object();
+OrderedJson json_of(const Device& device) {
+  OrderedJson json{{"schema", kSchema},
+                   {"name", device.name},
+                   {"architecture", device.architecture},
+                   {"aliases", device.aliases},
+                   {"mem_bw_gbs", device.bandwidth_gbps}};
+  for_each_figure(device, [&](const std::string& key, const auto& value) {
+    json[key] = value ? OrderedJson(*value) : OrderedJson();
+  });
+  OrderedJson figure_sources = OrderedJson::object();
   for (const auto& [key, value] : json.items()) {
     if (std::string source = source_of(device, key); value.is_number() && !source.empty()) {
       figure_sources[key] = std::move(source);
@@ -112,20 +146,17 @@ Device parse_device_file(const std::string& text) {
     throw Error("it is nested too deeply");
   }
   const Json json = Json::parse(text, nullptr, true, true);
-  if (json.value("schema", kSchema) != kSchema) {
+  if (!json.is_object()) {
+    throw Error("it is not one JSON object");
+  }
+  if (json.contains("schema") && json.at("schema") != kSchema) {
     throw Error(fmt::format("its schema is not {}; a newer oplens may read it", kSchema));
   }
   const Device device = device_from(json);
-  const Json known = json_of(device);
+  const OrderedJson known = json_of(device);
   for (const auto& entry : json.items()) {
     if (!known.contains(entry.key())) {
-      throw Error(fmt::format("it has the unknown key '{}'", entry.key()));
-    }
-  }
-  for (const auto& [key, source] : device.figure_sources) {
-    if (const auto value = known.find(key);
-        value == known.end() || !(value->is_number() || value->is_null())) {
-      throw Error(fmt::format("figure_sources names '{}', which is not a figure", key));
+      throw Error(fmt::format("it has the unknown key '{}'", printable(entry.key())));
     }
   }
   if (device.name.empty() || device.bandwidth_gbps == 0 || !device.nearest_tflops(Arithmetic::Float)) {
@@ -183,9 +214,14 @@ Device load_device(const std::string& name_or_path) {
   try {
     return parse_device_file(text);
   } catch (const std::exception& error) {
+    // The library's messages start with an id in brackets.
+    std::string_view cause = error.what();
+    if (cause.starts_with("[json.exception")) {
+      take_until(cause, ' ');
+    }
     throw Error(
         fmt::format("{} is not a device file: {}; `oplens hardware show H100 --format json` prints one",
-                    name_or_path, error.what()));
+                    name_or_path, cause));
   }
 }
 

@@ -101,6 +101,27 @@ TEST(Devices, AFileIsCheckedKeyByKey) {
               ::testing::ThrowsMessage<Error>(::testing::HasSubstr("fp16_flops")));
 }
 
+TEST(Devices, AMistakeInAFileIsNamed) {
+  const testing::Scratch scratch;
+  for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"[]", "it is not one JSON object"},
+           {R"({"name": 3})", "name must be text"},
+           {R"({"sources": "a datasheet"})", "sources must be a list"},
+           {"{\n\"name\": \"x\",}", "device file: parse error at line 2"}}) {
+    scratch.write("ours", text);
+    EXPECT_THAT(refusal_of(scratch / "ours"), HasSubstr(cause));
+  }
+}
+
+TEST(Devices, AFigureKeepsOneCopyOfItsSourceHoweverOftenItIsNamed) {
+  const testing::Scratch scratch;
+  scratch.write(
+      "ours",
+      R"({"name": "x", "mem_bw_gbs": 1, "fp32_tflops": 1, "figure_sources": {"units units units": "c"}})");
+  EXPECT_THAT(load_device(scratch / "ours").figure_sources,
+              ::testing::ElementsAre(::testing::Pair("units", "c")));
+}
+
 TEST(Devices, EveryFigureInTheCatalogueHasASource) {
   for (const Device& device : device_catalogue()) {
     const nlohmann::json shown = nlohmann::json::parse(to_json(device));
