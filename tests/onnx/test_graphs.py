@@ -107,6 +107,12 @@ class Weights(Case):
         workload = self.checked(graph(text, w=(U8, [10, 2, 16]), s=[10, 2]))
         self.assertEqual((workload.weight_bytes, workload.parameters, workload.macs), (320 + 80, 640, 3 * 640))
 
+    def test_packed_weights_are_named_by_their_bits(self):
+        text = "(float[3,64] x) => (y) { y = com.microsoft.MatMulNBits<K=64, N=10, bits=%d, block_size=32>(x, w, s) }"
+        for bits in (2, 4, 8):
+            workload = Workload(graph(text % bits, w=(U8, [10, 2, 4 * bits]), s=[10, 2]))
+            self.assertEqual((workload.precision, workload.weight_bytes), (f"int{bits}", 640 * bits / 8 + 80))
+
     def test_an_fp8_weight_stays_fp8(self):
         text = "(float[3,64] x) => (y) <float s = {2}> { d = DequantizeLinear(w, s) t = Transpose(d) y = MatMul(x, t) }"
         workload = Workload(graph(text, w=(TensorProto.FLOAT8E4M3FN, [10, 64])))

@@ -56,6 +56,11 @@ bool is_named_as_weight(const Symbol& symbol) {
   return symbol.name.ends_with(".weight") || symbol.name.ends_with(".bias");
 }
 
+std::string_view precision_of_bits(std::int64_t bits) {
+  constexpr std::array kNames{"int2", "int3", "int4", "int5", "int6", "int7", "int8"};
+  return kNames.at(bits - 2);
+}
+
 class Counter {
  public:
   explicit Counter(const Model& model)
@@ -135,7 +140,7 @@ class Counter {
       counted.count = is_packed_matrix ? std::clamp<std::int64_t>(
                                              times(node.integer("N", 0), node.integer("K", 0)), 0, held)
                                        : held;
-      counted.precision = bits == 8 ? "int8" : "int4";
+      counted.precision = precision_of_bits(bits);
     }
     counts_[source.id] = counted;
   }
