@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "base/error.h"
 
 namespace oplens::language {
@@ -92,6 +94,11 @@ class ConfigReader {
     }
     model_.caps_scores = settings_.at("attn_logit_softcapping").is_number();
     model_.caps_logits = settings_.at("final_logit_softcapping").is_number();
+    for (const Json& index : settings_.at("mlp_only_layers")) {
+      if (index.is_number()) {
+        listed_as_dense_.insert(index.get<double>());
+      }
+    }
     model_.experts = settings_.count("num_experts");
     if (model_.experts > 0) {
       model_.experts_used = settings_.number("num_experts_per_tok", 1, kMostExpertsUsed);
@@ -230,12 +237,9 @@ class ConfigReader {
 
   void add_feed_forward(std::int64_t index) {
     const std::int64_t hidden = settings_.size_or("intermediate_size", 4 * width_);
-    bool is_listed = false;
-    for (const Json& dense : settings_.at("mlp_only_layers")) {
-      is_listed = is_listed || dense == index;
-    }
     if (model_.experts == 0 || index < settings_.count("first_k_dense_replace") ||
-        (index + 1) % settings_.size_or("decoder_sparse_step", 1) != 0 || is_listed) {
+        (index + 1) % settings_.size_or("decoder_sparse_step", 1) != 0 ||
+        listed_as_dense_.contains(static_cast<double>(index))) {
       add_network("", {}, hidden);
       return;
     }
@@ -270,6 +274,7 @@ class ConfigReader {
   Transformer& model_;
   std::int64_t width_;
   std::int64_t heads_;
+  std::set<double> listed_as_dense_;
   std::string prefix_;
 };
 
