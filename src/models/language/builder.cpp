@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "models/causal.h"
 #include "models/language/file_types.h"
 
 namespace oplens::language {
@@ -256,17 +257,9 @@ void Builder::expect(bool sizes_agree) {
 }
 
 AttendedExtent Builder::causal_extent(std::int64_t window) const {
-  const auto past = static_cast<double>(pass().past);
-  const double end = past + static_cast<double>(tokens());
-  const double reach = window > 0 ? std::min(static_cast<double>(window), end) : end;
-  // The nth token sees min(n, reach) keys.
-  const auto pairs_up_to = [&](double count) {
-    const double growing = std::min(count, reach);
-    return (growing * (growing + 1) / 2) + ((count - growing) * reach);
-  };
-  const auto sequences = static_cast<double>(batch());
-  return {.pairs = sequences * (pairs_up_to(end) - pairs_up_to(past)),
-          .keys = sequences * std::min(end, end - past + reach - 1)};
+  const std::int64_t reach = window > 0 ? window : pass().past + tokens();
+  return causal_extent_of(static_cast<double>(batch()), static_cast<double>(pass().past),
+                          static_cast<double>(tokens()), static_cast<double>(reach));
 }
 
 }  // namespace oplens::language

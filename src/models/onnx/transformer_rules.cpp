@@ -2,6 +2,7 @@
 // every product or pass over memory that it holds.
 #include <algorithm>
 
+#include "models/causal.h"
 #include "models/onnx/step.h"
 
 namespace oplens::onnx {
@@ -57,16 +58,12 @@ Tensor appended(Step& step, const Tensor& fresh, std::size_t past_input, std::si
 AttendedExtent causal_extent(const Heads& heads, const Masking& masking) {
   const auto batch = static_cast<double>(heads.queries.shape[0]);
   const auto keys = static_cast<double>(heads.keys.shape[2]);
-  const auto past = static_cast<double>(masking.past);
-  const auto tokens = static_cast<double>(heads.queries.shape[2]);
-  const double most = std::min(keys, static_cast<double>(masking.window));
-  // What the first `count` tokens see together.
-  const auto pairs = [&](double count) {
-    const double growing = std::min(count, most);
-    return (growing * (growing + 1) / 2) + ((count - growing) * most);
-  };
-  return {.pairs = batch * (pairs(past + tokens) - pairs(past)),
-          .keys = batch * std::min({keys, past + tokens, most + tokens - 1})};
+  AttendedExtent extent =
+      causal_extent_of(batch, static_cast<double>(masking.past), static_cast<double>(heads.queries.shape[2]),
+                       std::min(keys, static_cast<double>(masking.window)));
+  // There may be fewer keys than queries.
+  extent.keys = std::min(extent.keys, batch * keys);
+  return extent;
 }
 
 void attend(Step& step, const Heads& heads, const Masking& masking, bool joins_heads = true) {
