@@ -80,13 +80,13 @@ class LlamaCpp : public Gguf {
           rounding += 0.005;
         }
       }
-      EXPECT_NEAR(bytes / kMebibyte, logged, std::max(tolerance * logged, rounding))
+      EXPECT_NEAR(bytes / kMebibyte, logged, (tolerance * logged) + rounding)
           << *kinds.begin() << " at batch " << batch;
       fmt::print("{} buffer: {:.2f} MiB, logged {:.2f}\n", *kinds.begin(), bytes / kMebibyte, logged);
     };
-    expect_near(ours.weight_bytes, {"model"}, 0.02);
-    expect_near(ours.cache_bytes, {"KV", "RS"}, 0.02);
-    expect_near(ours.compute_bytes, {"compute"}, 0.15);
+    expect_near(ours.weight_bytes, {"model"}, 0);
+    expect_near(ours.cache_bytes, {"KV", "RS"}, 0);
+    expect_near(ours.compute_bytes, {"compute"}, 0.08);
   }
 
   // Each op that does something, with the number of elements that it gives.
