@@ -94,6 +94,7 @@ class Builder {
   Instance build();
 
  protected:
+  using enum OpKind;
   using Inputs = std::initializer_list<Tensor>;
 
   // Between the parts, activations are [tokens of all sequences, width].
