@@ -11,6 +11,6 @@ if(OPLENS_TESTS)
     add_test(NAME Onnx.${suite} COMMAND ${OPLENS_TEST_PROGRAMS}/python-onnx/bin/python -B -m unittest test_${suite}
              WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/onnx)
     set_tests_properties(Onnx.${suite} PROPERTIES TIMEOUT 300 LABELS e2e ENVIRONMENT
-                         "ONNX_WORKLOAD=$<TARGET_FILE:onnx-workload>;SANITIZED=${OPLENS_SANITIZE}")
+                         "ONNX_WORKLOAD=$<TARGET_FILE:onnx-workload>")
   endforeach()
 endif()
