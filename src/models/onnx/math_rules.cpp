@@ -60,7 +60,7 @@ Binary binary_function(std::string_view op) {
   return function_for(table, op);
 }
 
-bool can_fold(const std::vector<Tensor>& inputs, const Tensor& result) {
+bool can_fold_all(const std::vector<Tensor>& inputs, const Tensor& result) {
   return std::ranges::all_of(inputs, [](const Tensor& input) { return input.numbers != nullptr; }) &&
          is_foldable(result.element, result.shape);
 }
@@ -81,7 +81,7 @@ void unary(Step& step) {
 void clip(Step& step) {
   const Tensor& x = step.in(0);
   Tensor y = like(x);
-  if (step.node.attributes.empty() && can_fold(step.inputs(), y)) {
+  if (step.node.attributes.empty() && can_fold_all(step.inputs(), y)) {
     Numbers numbers = *x.numbers;
     for (double& number : numbers) {
       number = step.has(1) ? std::max(number, step.numbers(1).at(0)) : number;
@@ -103,7 +103,7 @@ Shape broadcast_all(const std::vector<Tensor>& inputs) {
 void combine(Step& step, std::vector<Tensor> inputs, Element element) {
   // Before opset 7 the second operand was laid along an axis of the first.
   Tensor y{element, step.flag("broadcast") ? step.in(0).shape : broadcast_all(inputs)};
-  if (!step.flag("broadcast") && can_fold(inputs, y)) {
+  if (!step.flag("broadcast") && can_fold_all(inputs, y)) {
     if (const Binary function =
             binary_function(step.flag("fmod") ? "fmod" : std::string_view(step.node.op))) {
       Numbers numbers = spread(inputs.at(0), y.shape);
@@ -119,7 +119,7 @@ void combine(Step& step, std::vector<Tensor> inputs, Element element) {
 void where(Step& step) {
   const std::vector<Tensor> inputs{step.in(0), step.in(1), step.in(step.node.op == "Where" ? 2 : 4)};
   Tensor y{inputs[1].element, broadcast_all(inputs)};
-  if (can_fold(inputs, y)) {
+  if (can_fold_all(inputs, y)) {
     const Numbers conditions = spread(inputs[0], y.shape);
     const Numbers chosen = spread(inputs[1], y.shape);
     Numbers numbers = spread(inputs[2], y.shape);

@@ -26,6 +26,14 @@ void check_size(const Tensor& tensor) {
 
 }  // namespace
 
+Shape joined(std::initializer_list<Extents> parts) {
+  Shape shape;
+  for (const Extents part : parts) {
+    shape.insert(shape.end(), part.begin(), part.end());
+  }
+  return shape;
+}
+
 std::size_t axis_in(std::int64_t axis, std::int64_t rank) {
   require(axis >= -rank && axis < rank, "an axis is out of range");
   return axis < 0 ? axis + rank : axis;
@@ -77,6 +85,10 @@ Numbers spread(const Tensor& tensor, const Shape& shape) {
   }
   strides.insert(strides.begin(), shape.size() - strides.size(), 0);
   return strided(*tensor.numbers, shape, strides);
+}
+
+bool can_fold(const Tensor& from, const Tensor& to) {
+  return from.numbers && is_foldable(to.element, to.shape);
 }
 
 void set_numbers(Tensor& tensor, Numbers numbers) {
@@ -136,6 +148,12 @@ const Numbers& Step::numbers(std::size_t input) const {
 }
 
 Shape Step::integers(std::size_t input) const { return whole_numbers(numbers(input)); }
+
+Shape Step::sizes(std::size_t input) const {
+  Shape shape = integers(input);
+  require(std::ranges::all_of(shape, [](std::int64_t size) { return size >= 0; }), "a size is negative");
+  return shape;
+}
 
 Shape Step::list(std::string_view attribute, std::size_t input, Shape otherwise) const {
   if (const Attribute* found = node.find(attribute)) {
@@ -204,6 +222,12 @@ std::vector<Tensor> Step::emit_all(Work work) {
     builder_.add(node, work);
   }
   return std::move(work.outputs);
+}
+
+void Step::emit_integers(Shape shape, Extents values) {
+  Tensor result{Element::I64, std::move(shape)};
+  set_numbers(result, Numbers(values.begin(), values.end()));
+  emit(OpKind::Copy, {}, std::move(result));
 }
 
 void Step::pass_on(std::size_t output, Tensor tensor) {

@@ -18,6 +18,10 @@ inline void require(bool condition, const char* problem) {
   }
 }
 
+// A shape, or a run of its axes.
+using Extents = std::span<const std::int64_t>;
+
+Shape joined(std::initializer_list<Extents> parts);
 // From 0, for an axis that may be counted from the end.
 std::size_t axis_in(std::int64_t axis, std::int64_t rank);
 // The axes listed, or else all.
@@ -28,6 +32,8 @@ Numbers spread(const Tensor& tensor, const Shape& shape);
 // The numbers at first + index · strides, for each index of `shape`.
 Numbers strided(const Numbers& numbers, const Shape& shape, const Shape& strides, std::int64_t first = 0);
 Shape strides_of(const Shape& shape);
+// Whether the numbers of `to` can be worked out from those of `from`.
+bool can_fold(const Tensor& from, const Tensor& to);
 // They are rounded as its type rounds them. Only for a tensor that is_foldable().
 void set_numbers(Tensor& tensor, Numbers numbers);
 // Blocks of `block` elements, each with `extra_bits` of scale and zero point.
@@ -50,6 +56,7 @@ class Step {
   // An input's contents. These throw Unknowable.
   [[nodiscard]] const Numbers& numbers(std::size_t input) const;
   [[nodiscard]] Shape integers(std::size_t input) const;
+  [[nodiscard]] Shape sizes(std::size_t input) const;  // none may be negative
   [[nodiscard]] std::int64_t scalar(std::size_t input) const { return integers(input).at(0); }
 
   // An attribute, or else the input that replaced it in a later opset.
@@ -68,6 +75,8 @@ class Step {
   Tensor emit(OpKind kind, std::vector<Tensor> operands, Tensor output) {
     return emit({.kind = kind, .inputs = std::move(operands), .outputs = {std::move(output)}});
   }
+  // A result that is known from shapes alone.
+  void emit_integers(Shape shape, Extents values);
   // An output that takes no work.
   void pass_on(std::size_t output, Tensor tensor);
   // A packed weight, in the type and shape that it stands for.
@@ -99,8 +108,11 @@ class Rules {
   std::unordered_map<std::string_view, Rule> microsoft_;
 };
 
+void add_fill_rules(Rules& rules);
+void add_index_rules(Rules& rules);
 void add_layout_rules(Rules& rules);
 void add_math_rules(Rules& rules);
+void add_part_rules(Rules& rules);
 void add_product_rules(Rules& rules);
 void add_transformer_rules(Rules& rules);
 
