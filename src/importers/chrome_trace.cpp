@@ -6,8 +6,8 @@
 
 #include "base/decimal.h"
 #include "base/text.h"
+#include "importers/json/intern.h"
 #include "importers/operators/aten.h"
-#include "importers/operators/onnx.h"
 #include "importers/operators/work.h"
 #include "importers/xla.h"
 
@@ -18,7 +18,6 @@ using json::Argument;
 using json::TraceEvent;
 
 constexpr std::string_view kModulePrefix = "nn.Module: ";
-constexpr std::string_view kNodeSuffix = "_kernel_time";
 // Scalars that change at every call would otherwise fill memory with calls seen once.
 constexpr std::size_t kMostKnownCalls = 100'000;
 
@@ -78,8 +77,7 @@ ChromeTrace::Category ChromeTrace::category_named(std::string_view name) {
 }
 
 StringId ChromeTrace::intern(std::string_view escaped) {
-  return escaped.find('\\') == std::string_view::npos ? run_.strings.intern(escaped)
-                                                      : run_.strings.intern(json::unescaped(escaped));
+  return json::intern_unescaped(run_.strings, escaped);
 }
 
 std::uint32_t ChromeTrace::thread_of(const TraceEvent& event) {
@@ -121,8 +119,7 @@ void ChromeTrace::add(const TraceEvent& event) {
     case 'B':
     case 'E':
       if (event.start) {
-        edges_.push_back({*event.start, thread_of(event), event.phase == 'B', std::string(event.category),
-                          std::string(event.name), event.offset});
+        edges_.add(event, *event.start, thread_of(event));
       }
       break;
     case 's':
@@ -241,26 +238,10 @@ void ChromeTrace::add_operator(const TraceEvent& event) {
 
 void ChromeTrace::add_node(const TraceEvent& event) {
   is_onnx_runtime_ = true;
-  if (!event.name.ends_with(kNodeSuffix)) {
-    return;
+  if (const std::optional<OnnxRuntimeNodes::Node> node = nodes_.read(event)) {
+    const std::uint32_t row = add_span(event, SpanKind::Operator, node->type, {}, node->detail);
+    nodes_.note_span(intern(event.name), row);
   }
-  const std::string_view node = event.name.substr(0, event.name.size() - kNodeSuffix.size());
-  const std::string_view type = event[Argument::OpName].empty() ? node : event[Argument::OpName];
-  const std::string_view inputs = event[Argument::InputTypeShapes];
-  const std::string_view outputs = event[Argument::OutputTypeShapes];
-  const auto [work, is_new] = known_calls_.try_emplace(key_.assign(type).append(inputs).append(outputs));
-  if (is_new) {
-    work->second = intern_work(run_, onnx_op(type, inputs, outputs));
-  }
-  std::string_view provider = event[Argument::Provider];
-  provider = provider.substr(0, provider.find("ExecutionProvider"));
-  const auto [backend, is_new_backend] = providers_.try_emplace(std::string(provider), run_.backends.size());
-  if (is_new_backend) {
-    run_.backends.push_back({.name = provider.empty() ? "CPU" : json::unescaped(provider)});
-  }
-  const std::uint32_t detail = timeline_.details.intern({work->second, intern(node), backend->second});
-  const std::uint32_t row = add_span(event, SpanKind::Operator, type, {}, detail);
-  latest_node_[intern(event.name)] = row;
 }
 
 void ChromeTrace::add_unknown(const TraceEvent& event) {
@@ -297,8 +278,7 @@ void ChromeTrace::add_device_event(const TraceEvent& event, bool is_copy) {
   }
   if (const std::string_view type = event[Argument::OpName]; !type.empty()) {
     raw.operation = intern(type);
-    const auto node = latest_node_.find(intern(event[Argument::ParentName]));
-    raw.launch = node != latest_node_.end() ? node->second : kNone;
+    raw.launch = nodes_.latest_span(intern(event[Argument::ParentName]));
   }
   timeline_.add(raw, event.offset);
 }
@@ -345,38 +325,13 @@ void ChromeTrace::add_metadata(const TraceEvent& event) {
 }
 
 void ChromeTrace::pair_edges() {
-  std::ranges::stable_sort(edges_, {}, &Edge::time);
-  std::vector<std::vector<const Edge*>> open(thread_keys_.size());
-  const auto unpaired = [&](const Edge& edge) {
-    run_.warnings.add("unpaired_event", "begin or end events without their other half were left out", 1,
-                      edge.offset);
+  const auto add_paired = [&](TraceEvent span, std::uint32_t thread) {
+    const ThreadKey key = thread_keys_[thread];
+    span.pid = key.first;
+    span.tid = key.second;
+    add_complete(span);
   };
-  for (const Edge& edge : edges_) {
-    std::vector<const Edge*>& stack = open[edge.thread];
-    if (edge.begins) {
-      stack.push_back(&edge);
-    } else if (stack.empty()) {
-      unpaired(edge);
-    } else {
-      const Edge& begin = *stack.back();
-      stack.pop_back();
-      Nanos duration = 0;
-      const ThreadKey key = thread_keys_[edge.thread];
-      add_complete({.phase = 'X',
-                    .category = begin.category,
-                    .name = begin.name,
-                    .pid = key.first,
-                    .tid = key.second,
-                    .start = begin.time,
-                    .duration = __builtin_sub_overflow(edge.time, begin.time, &duration) ? -1 : duration,
-                    .offset = begin.offset});
-    }
-  }
-  for (const std::vector<const Edge*>& stack : open) {
-    for (const Edge* edge : stack) {
-      unpaired(*edge);
-    }
-  }
+  edges_.pair(add_paired, run_.warnings);
 }
 
 void ChromeTrace::name_threads() {
@@ -388,65 +343,16 @@ void ChromeTrace::name_threads() {
   }
 }
 
-void ChromeTrace::read_header(const json::Value& header) {
-  using json::at;
-  const json::Value::array_t& listed = json::elements(
-      at(header, header.contains("computeProperties") ? "computeProperties" : "deviceProperties"));
-  // ROCm numbers its events' devices differently, which does no harm when all are alike.
-  const bool all_alike = std::ranges::all_of(
-      listed, [&](const json::Value& device) { return at(device, "name") == at(listed[0], "name"); });
-  std::map<std::string, const json::Value*> by_id;
-  for (const json::Value& device : listed) {
-    by_id[json::text_of(at(device, "id"))] = &device;
-  }
-  for (const auto& [id, index] : devices_) {
-    if (by_id.contains(id) || (all_alike && !listed.empty())) {
-      const json::Value& device = by_id.contains(id) ? *by_id[id] : listed[0];
-      Backend& backend = run_.backends[index];
-      backend.description = json::text_of(at(device, "name"));
-      backend.units = static_cast<std::uint32_t>(json::count_of(at(device, "numSms")).value_or(0));
-      backend.memory_bytes = json::count_of(at(device, "totalGlobalMem")).value_or(0);
-    }
-  }
-  const json::Value& job = at(header, "distributedInfo");
-  run_.rank = json::count_of(at(job, "rank"));
-  run_.world_size = json::count_of(at(job, "world_size"));
-  run_.started_unix_ns = json::count_of(at(header, "baseTimeNanoseconds"));
-  for (const char* key : {"cuda_runtime_version", "cuda_driver_version", "cupti_version",
-                          "hip_runtime_version", "hip_driver_version", "roctracer_version", "nccl_version"}) {
-    if (const std::string version = json::text_of(at(header, key)) + json::text_of(at(job, key));
-        !version.empty()) {
-      run_.software[key] = version;
-    }
-  }
-}
-
-void ChromeTrace::finish_onnx_runtime() {
-  run_.format = "ONNX Runtime profile";
-  run_.framework = "onnxruntime";
-  run_.has_copies = timeline_.device_events.size() > 0;
-  for (const auto& [provider, backend] : providers_) {
-    const bool waits = provider.empty() || provider == "CPU" || provider == "Dnnl" || provider == "Xnnpack";
-    if (!waits && timeline_.device_events.size() == 0) {
-      run_.warnings.add(
-          "host_times_only",
-          fmt::format("the {} provider's nodes are timed on the host, which may not wait for the "
-                      "device; a build with device profiling records the kernels",
-                      run_.backends[backend].name));
-    }
-  }
-}
-
 Run ChromeTrace::finish(const json::Value& header) {
   pair_edges();
   timeline_.check_times();
   name_threads();
-  read_header(header);
+  read_kineto_header(header, devices_, run_);
   run_.events_in_file = event_count_;
   run_.format = "PyTorch trace";
   run_.framework = is_pytorch_ ? "pytorch" : "";
   if (is_onnx_runtime_) {
-    finish_onnx_runtime();
+    nodes_.finish();
   } else if (!is_pytorch_) {
     timeline_.usual_phase = Phase::Unattributed;
     run_.format = sort_xla_spans(timeline_) ? "XLA trace" : "Chrome trace";

@@ -3,6 +3,9 @@
 
 #include "importers/json/trace_event.h"
 #include "importers/json/values.h"
+#include "importers/kineto_header.h"
+#include "importers/onnx_runtime.h"
+#include "importers/span_edges.h"
 #include "importers/timeline/timeline.h"
 
 namespace oplens {
@@ -30,15 +33,6 @@ class ChromeTrace {
     Node,
     Session
   };
-  // Half of a span that is written as a begin and an end.
-  struct Edge {
-    Nanos time;
-    std::uint32_t thread;
-    bool begins;
-    std::string category;
-    std::string name;
-    std::size_t offset;
-  };
   using ThreadKey = std::pair<std::string, std::string>;
 
   static Category category_named(std::string_view name);
@@ -57,8 +51,6 @@ class ChromeTrace {
   void add_metadata(const json::TraceEvent& event);
   void pair_edges();
   void name_threads();
-  void read_header(const json::Value& header);
-  void finish_onnx_runtime();
 
   Timeline timeline_;
   Run& run_ = timeline_.run;
@@ -72,15 +64,14 @@ class ChromeTrace {
   std::vector<ThreadKey> thread_keys_;
   std::map<ThreadKey, std::uint32_t> threads_;
   std::map<std::string, std::uint32_t> processes_;
-  std::map<std::string, std::uint32_t, std::less<>> devices_;
-  std::map<std::string, std::uint32_t, std::less<>> providers_;
+  BackendsByDevice devices_;
   std::map<std::string, std::size_t> memory_series_;
   std::map<ThreadKey, std::string> thread_names_;
   std::map<std::string, std::string> process_names_;
   std::string key_;  // scratch
   std::unordered_map<std::string, std::uint32_t> known_calls_;
-  std::unordered_map<StringId, std::uint32_t> latest_node_;
-  std::vector<Edge> edges_;
+  OnnxRuntimeNodes nodes_{timeline_};
+  SpanEdges edges_;
 };
 
 }  // namespace oplens
