@@ -1,9 +1,12 @@
 // What ggml's Vulkan backend prints with GGML_VK_PERF_LOGGER=1: a table of totals after each graph.
 #include <re2/re2.h>
 
+#include <utility>
+
 #include "base/decimal.h"
 #include "base/text.h"
 #include "importers/formats.h"
+#include "importers/ggml_trace/ggml_ops.h"
 #include "importers/lines.h"
 #include "importers/operators/work.h"
 #include "importers/totals.h"
@@ -60,11 +63,12 @@ class Reader {
     std::string sum;
     std::uint32_t count = 0;
     if (contains(line, kHeading)) {
-      run_.steps.push_back({.finished = true, .is_iteration = true});
+      opens_table_ = true;
     } else if (RE2::PartialMatch(line, device, &name)) {
       std::string& description = run_.backends[0].description;
       description += (description.empty() ? "" : "; ") + name;
-    } else if (!run_.steps.empty() && RE2::PartialMatch(line, row, &name, &count, &mean, &unit, &sum)) {
+    } else if ((opens_table_ || !run_.steps.empty()) &&
+               RE2::PartialMatch(line, row, &name, &count, &mean, &unit, &sum)) {
       if (unit == "m") {
         run_.warnings.add("mislabelled_unit",
                           "this build prints microseconds as \"ms\"; they were read as microseconds", 1,
@@ -83,7 +87,14 @@ class Reader {
   void add(const std::string& name, std::uint64_t count, Nanos time) {
     const auto [known, is_new] = works_.try_emplace(name, 0);
     if (is_new) {
-      known->second = intern_work(run_, op_named(name));
+      const Op op = op_named(name);
+      Work work = run_.works[intern_work(run_, op)];
+      work.arithmetic = ggml_trace::arithmetic_of(op, run_.backends[0]);
+      known->second = run_.works.intern(work);
+    }
+    // A heading with no rows under it is no step.
+    if (std::exchange(opens_table_, false)) {
+      run_.steps.push_back({.finished = true, .is_iteration = true});
     }
     Event event = total(run_, name, count, time);
     event.work = known->second;
@@ -96,6 +107,7 @@ class Reader {
   }
 
   Run& run_;
+  bool opens_table_ = false;
   std::unordered_map<std::string, std::uint32_t> works_;
 };
 
@@ -111,6 +123,7 @@ Run import_vulkan_log(ByteSource& source) {
        offset = source.offset()) {
     reader.read(valid_utf8(trimmed(*line)), offset);
   }
+  require_content(run, "a Vulkan timing log with no timed ops; check that it is not cut short");
   return run;
 }
 

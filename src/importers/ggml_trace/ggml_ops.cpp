@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
+
 namespace oplens::ggml_trace {
 namespace {
 
@@ -17,7 +19,6 @@ struct Recipe {
 const std::unordered_map<std::string_view, Recipe>& recipes() {
   static const auto table = [] {
     const std::initializer_list<std::pair<Recipe, std::string_view>> groups{
-        {{View}, "NONE VIEW RESHAPE PERMUTE TRANSPOSE"},
         {{MatMul, "10"}, "MUL_MAT OUT_PROD"},
         {{ExpertMatMul, "102"}, "MUL_MAT_ID"},
         {{Convolution, "10"}, "CONV_2D CONV_2D_DW"},
@@ -50,9 +51,7 @@ const std::unordered_map<std::string_view, Recipe>& recipes() {
     std::unordered_map<std::string_view, Recipe> by_name;
     for (auto [recipe, names] : groups) {
       while (!names.empty()) {
-        const std::string_view name = names.substr(0, names.find(' '));
-        by_name.emplace(name, recipe);
-        names.remove_prefix(std::min(names.size(), name.size() + 1));
+        by_name.emplace(take_until(names, ' '), recipe);
       }
     }
     return by_name;
@@ -113,7 +112,23 @@ std::uint32_t cache_written_by(const Structure& structure, std::uint32_t node) {
   return kNone;
 }
 
+bool multiplies_quantised_weights(const Op& op) {
+  return (op.kind == OpKind::MatMul || op.kind == OpKind::ExpertMatMul) && op.inputs.size() > 1 &&
+         op.inputs[1].type.is_quantised();
+}
+
 }  // namespace
+
+// BLAS converts quantised weights to floats first; ggml's own kernels multiply them as integers.
+Arithmetic arithmetic_of(const Op& op, const Backend& backend) {
+  if (multiplies_quantised_weights(op) && backend.name != "BLAS") {
+    return Arithmetic::Int8;
+  }
+  if (!multiplies_matrices(op.kind) || op.inputs.size() < 2 || op.inputs[1].type.block_bytes != 2) {
+    return Arithmetic::Float;
+  }
+  return op.inputs[1].type.name == "bf16" ? Arithmetic::Bf16 : Arithmetic::Fp16;
+}
 
 Op op_of(const Graph& graph, std::uint32_t node) {
   const Tensor& tensor = graph.tensor(node);

@@ -21,22 +21,6 @@ void apply_mask(Op& op, std::span<const Mask> masks) {
   }
 }
 
-bool multiplies_quantised_weights(const Op& op) {
-  return (op.kind == OpKind::MatMul || op.kind == OpKind::ExpertMatMul) && op.inputs.size() > 1 &&
-         op.inputs[1].type.is_quantised();
-}
-
-// BLAS converts quantised weights to floats first; ggml's own kernels multiply them as integers.
-Arithmetic arithmetic_of(const Op& op, const Backend& backend) {
-  if (multiplies_quantised_weights(op) && backend.name != "BLAS") {
-    return Arithmetic::Int8;
-  }
-  if (!multiplies_matrices(op.kind) || op.inputs.size() < 2 || op.inputs[1].type.block_bytes != 2) {
-    return Arithmetic::Float;
-  }
-  return op.inputs[1].type.name == "bf16" ? Arithmetic::Bf16 : Arithmetic::Fp16;
-}
-
 }  // namespace
 
 GraphCosts::GraphCosts(Graph graph)
