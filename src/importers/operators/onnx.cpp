@@ -65,7 +65,15 @@ bool read_tensors(std::string_view text, std::vector<TensorType>& tensors) {
   return true;
 }
 
-bool complete_product(Op& op, bool is_gemm) {
+// Where the weights are omitted, a bias or a zero point follows the left operand in their place.
+bool are_weights(const TensorType& second, const TensorType& weights, std::string_view type) {
+  if (type.ends_with("Gemm")) {
+    return second.shape.size() == 2 && second.elements() == weights.elements();
+  }
+  return type != "MatMulInteger" || second.inner(second.shape.size() == 1 ? 0 : 1) == weights.inner(1);
+}
+
+bool complete_product(Op& op, std::string_view type) {
   const TensorType out = op.outputs[0];
   Shape& left = op.inputs[0].shape;
   if (left.empty()) {
@@ -77,13 +85,10 @@ bool complete_product(Op& op, bool is_gemm) {
   }
   const TensorType weights{.type = op.inputs[0].type,
                            .shape = {left.back(), out.shape.empty() ? 1 : out.shape.back()}};
-  const bool listed =
-      op.inputs.size() > 1 &&
-      (!is_gemm || (op.inputs[1].shape.size() == 2 && op.inputs[1].elements() == weights.elements()));
-  if (!listed) {
+  if (op.inputs.size() < 2 || !are_weights(op.inputs[1], weights, type)) {
     op.inputs.insert(op.inputs.begin() + 1, weights);
   }
-  op.adds_bias = is_gemm && op.inputs.size() > 2;
+  op.adds_bias = type.ends_with("Gemm") && op.inputs.size() > 2;
   return true;
 }
 
@@ -100,7 +105,7 @@ Op onnx_op(std::string_view type, std::string_view inputs, std::string_view outp
   bool usable = read_tensors(inputs, op.inputs) && read_tensors(outputs, op.outputs) && !op.inputs.empty() &&
                 !op.outputs.empty();
   if (usable && op.kind == MatMul) {
-    usable = complete_product(op, type.ends_with("Gemm"));
+    usable = complete_product(op, type);
   } else if (usable && (op.kind == Convolution || op.kind == TransposedConvolution)) {
     usable = complete_convolution(op);
   }
