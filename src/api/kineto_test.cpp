@@ -155,6 +155,17 @@ TEST(Kineto, TimesThatCannotBeRightAreFlagged) {
       ElementsAre("no_kernels"));
 }
 
+TEST(Kineto, AnImplausibleEventIsCountedOnce) {
+  const Summary summary = summary_of(KinetoBuilder().kernel("a", 1, 5, 4e9).text());
+  ASSERT_THAT(warning_ids(summary), ElementsAre("implausible_duration"));
+  EXPECT_EQ(summary.warnings[0].count, 1);
+}
+
+TEST(Kineto, ATraceWithNoWorkSaysSo) {
+  EXPECT_THAT(warning_ids(summary_of(KinetoBuilder().range("ProfilerStep#1", 1, 9).text())),
+              ElementsAre("no_work"));
+}
+
 TEST(Ranks, TheStragglerIsTheOneThatOthersWaitFor) {
   const testing::Scratch scratch;
   std::filesystem::create_directory(scratch / "job");

@@ -15,14 +15,7 @@ constexpr std::size_t kRecordBytes = 46;
 constexpr std::size_t kPayloadAt = 13;
 constexpr std::size_t kLongestLabel = 1U << 20U;
 
-enum RecordType : std::uint8_t {
-  GraphBegin = 0,
-  GraphEnd = 1,
-  OpBegin = 2,
-  Allocate = 4,
-  Free = 5,
-  Last = 8
-};
+enum RecordType : std::uint8_t { GraphBegin = 0, GraphEnd = 1, Allocate = 4, Free = 5, Last = 8 };
 
 std::uint64_t little_endian(std::string_view bytes, std::size_t at, std::size_t size) {
   std::uint64_t value = 0;

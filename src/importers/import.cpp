@@ -84,6 +84,14 @@ std::vector<Run> runs_of_rows(const json::Value::array_t& rows) {
   return runs;
 }
 
+// For a format that is one JSON value.
+void warn_of_later_values(const json::Value& values, Warnings& warnings) {
+  if (values.size() > 1) {
+    warnings.add("trailing_text", "what follows the first profile was ignored; give each its own file",
+                 values.size() - 1);
+  }
+}
+
 // A GPU's own profilers do not say what ran, but PyTorch's kernels do.
 void recognise_framework(Run& run) {
   for (std::uint32_t id = 0; id < run.sites.size() && run.framework.empty(); ++id) {
@@ -127,7 +135,9 @@ std::vector<Run> Importer::read_json(ByteSource& source, const std::string& name
                       warnings.all()[0].id, warnings.all()[0].first_byte_offset.value_or(0)));
     }
     runs = read_fingerprints(values[0].dump());
+    warn_of_later_values(values, warnings);
   } else if (const auto kind = values.empty() ? std::nullopt : trtexec_kind(values[0])) {
+    warn_of_later_values(values, warnings);
     waiting_.push_back({.kind = *kind, .name = name, .content = std::move(values[0]), .warnings = warnings});
     return runs;
   } else {

@@ -110,6 +110,14 @@ Layers layers_of(const TrtexecFile& graph) {
 }
 
 void add_graph(const TrtexecFile& graph, Run& run) {
+  run.warnings.add(graph.warnings);
+  if (std::ranges::none_of(elements(at(graph.content, "Layers")),
+                           [](const json::Value& layer) { return layer.is_object(); })) {
+    run.warnings.add("graph_names_only",
+                     "the graph gives only its layers' names; for their shapes, build the engine with "
+                     "--profilingVerbosity=detailed");
+    return;
+  }
   Workload& workload = run.graphs.emplace_back();
   std::map<std::string, std::uint32_t> producer_of;
   std::uint64_t parameters = 0;
@@ -130,7 +138,6 @@ void add_graph(const TrtexecFile& graph, Run& run) {
   }
   // Fused subgraphs do not list their weights, so this is no count of the model's parameters.
   run.reported.push_back({.name = "weights_listed_in_graph", .value = static_cast<double>(parameters)});
-  run.warnings.add(graph.warnings);
 }
 
 void add_layers(const TrtexecFile& profile, const Layers& layers, Run& run) {

@@ -50,7 +50,7 @@ void mark_warmup(std::vector<Step>& steps) {
     std::ranges::sort(later);
     // Beyond the later steps' own spread too, or noise would pass for warm-up.
     const double limit = std::max(kWarmupFactor * percentile(later, 0.5), percentile(later, 0.95));
-    for (std::size_t at = 0; at<half&& static_cast<double>(own[at]->duration)> limit; ++at) {
+    for (std::size_t at = 0; at < half && limit < static_cast<double>(own[at]->duration); ++at) {
       own[at]->phase = Phase::Warmup;
     }
   }

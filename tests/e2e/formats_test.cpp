@@ -4,6 +4,8 @@
 namespace oplens::testing {
 namespace {
 
+using ::testing::ElementsAre;
+
 class Formats : public EndToEnd {
  protected:
   [[nodiscard]] Json facts(const char* framework) const {
@@ -52,6 +54,21 @@ TEST_F(Formats, OnnxRuntimeCountsABranchOnce) {
   EXPECT_EQ(named(result["top"], "Gemm")["flops"], 3 * ((2 * 2 * 10 * 144) + (2 * 10)));
 }
 
+// The shapes are as ONNX Runtime 1.24 lists them: the repacked weights are gone, and the zero points stay.
+TEST_F(Formats, OnnxRuntimeIntegerProductsReadTheirWeights) {
+  const auto bytes_with = [&](const std::string& weights) {
+    scratch_.write("profile",
+                   R"([{"cat": "Node", "ph": "X", "ts": 5, "dur": 9, "name": "n_kernel_time", "args": {
+"op_name": "MatMulInteger", "output_type_shape": [{"int32": [2, 32]}],
+"input_type_shape": [{"uint8": [2, 64]}, )" +
+                       weights + R"({"uint8": []}, {"int8": []}]}}])");
+    return summary("profile")["totals"]["bytes"];
+  };
+  const int bytes = (2 * 64) + (64 * 32) + 1 + 1 + (4 * 2 * 32);
+  EXPECT_EQ(bytes_with(""), bytes);
+  EXPECT_EQ(bytes_with(R"({"int8": [64, 32]}, )"), bytes);
+}
+
 TEST_F(Formats, XlaCountsOneViewOfItsWork) {
   EXPECT_EQ(summary("$FIXTURES/recorded/jax.json.gz")["totals"]["count"], facts("jax")["instructions_run"]);
   Json tpu = written("xla-tpu.json");
@@ -85,6 +102,23 @@ TEST_F(Formats, TrtexecFilesAreJoined) {
   EXPECT_EQ(result["steps"]["warmup"], 1);
   EXPECT_EQ(result["steps"]["p50_us"], 14);
   expect_refusal("oplens summary $FIXTURES/written/engine.graph.json", "holds no times");
+}
+
+// trtexec writes such a graph unless the engine was built with --profilingVerbosity=detailed.
+TEST_F(Formats, ATrtexecGraphOfNamesCountsNoWeights) {
+  scratch_.write("graph", R"({"Layers": ["Conv_0 + Relu_1", "MaxPool_2"]})");
+  Json result = written("engine.profile.json graph");
+  EXPECT_EQ(result["reported"], Json::array());
+  EXPECT_THAT(ids(result["warnings"]), ElementsAre("graph_names_only"));
+}
+
+TEST_F(Formats, ASecondProfileInOneFileIsNotDroppedInSilence) {
+  for (const char* print : {"cat", "oplens fingerprint"}) {
+    ok(fmt::format("for copy in 1 2; do {} $FIXTURES/written/engine.profile.json; done >two", print));
+    Json result = summary("two");
+    EXPECT_EQ(result["totals"]["time_us"], 150) << print;
+    EXPECT_THAT(ids(result["warnings"]), ElementsAre("trailing_text")) << print;
+  }
 }
 
 TEST_F(Formats, NsightSystemsKeepsProcessesApartAndSecretsOut) {
@@ -136,6 +170,13 @@ ALTER TABLE NVTX_EVENTS ADD endGlobalTid; UPDATE NVTX_EVENTS SET endGlobalTid = 
   EXPECT_EQ(named(result["top"], "encoder"), Json::object());
 }
 
+TEST_F(Formats, NsightSystemsKernelsWithoutAStartAreLeftOut) {
+  scratch_.write("trace.csv", "Start (ns),Duration (ns),Strm,Name\n9000000,2000,7,a\n,1000,7,b\n");
+  Json result = summary("trace.csv");
+  EXPECT_EQ(result["totals"]["span_us"], 2);
+  EXPECT_THAT(ids(result["warnings"]), ElementsAre("unusable_rows"));
+}
+
 TEST_F(Formats, NsightComputeCounters) {
   Json kernel = written("ncu-details.csv")["top"][0];
   EXPECT_EQ(kernel["occupancy"], 0.4);
@@ -165,6 +206,21 @@ TEST_F(Formats, BenchmarksAndLogs) {
   EXPECT_EQ(log["totals"]["flops"], 6 * 2 * 64 * 32);
   EXPECT_EQ(log["backends"][0]["roofs"]["device"], "RTX 3060");
   EXPECT_EQ(written("neurolens.fingerprint.json")["top"][0]["dram_share"], 0.4);
+}
+
+// The T4's data sheet gives 8.1 TFLOP/s in fp32, 65 in fp16 and 130 TOP/s in int8.
+TEST_F(Formats, AVulkanProductHasTheRoofOfItsWeights) {
+  for (const auto& [type, roof] : {std::pair{"f32", 8100}, {"f16", 65'000}, {"q4_0", 130'000}}) {
+    scratch_.write("log",
+                   fmt::format("Vulkan Timings:\nMUL_MAT {} m=4096 n=4096 k=4096: 1 x 90000 us\n", type));
+    EXPECT_NEAR(summary("log --hardware t4")["phases"]["unattributed"]["roof_gflops"], roof, 1) << type;
+  }
+}
+
+TEST_F(Formats, AVulkanHeadingWithoutRowsIsNoStep) {
+  ok("echo Vulkan Timings: >heading; cat $FIXTURES/written/vulkan.log heading >cut");
+  EXPECT_EQ(summary("cut")["steps"]["count"], 2);
+  expect_refusal("oplens summary heading", "no timed ops");
 }
 
 TEST_F(Formats, OtherFilesAreNamedWithARemedy) {

@@ -104,7 +104,8 @@ class Importer {
             : parse_scaled(numbers_.plain(header.cell(row, first_of({"instances", "rangeinstances", "count",
                                                                      "operations", "numcalls"}))))
                   .value_or(-1);
-    if (!time || count < 0 || name.empty()) {
+    const std::optional<Nanos> start = table.report == Report::Trace ? time_in("start") : Nanos{0};
+    if (!time || !start || count < 0 || name.empty()) {
       return false;
     }
     if (table.report == Report::Calls || header.cell(row, "category") == "CUDA_API") {
@@ -120,7 +121,7 @@ class Importer {
     } else {
       Event event = total(run_, name, count, *time);
       if (table.report == Report::Trace && !had_kernels_) {
-        place(event, time_in("start").value_or(0), header.cell(row, "device"), header.cell(row, "strm"));
+        place(event, *start, header.cell(row, "device"), header.cell(row, "strm"));
       }
       keep(event, name, table.report);
     }

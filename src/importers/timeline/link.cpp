@@ -293,6 +293,11 @@ Run link(Timeline timeline) {
     timeline.run.processes.emplace_back();
   }
   Linker(timeline).link();
+  if (const Run& run = timeline.run; run.events.size() + run.copies.size() + run.counter_ranges.size() == 0) {
+    timeline.run.warnings.add(
+        "no_work",
+        "the trace holds no timed kernel or operator; check that the profiler was on while the network ran");
+  }
   return std::move(timeline.run);
 }
 

@@ -91,6 +91,7 @@ void Timeline::check_times() {
         fmt::format("one event lasts {}, though all start within {}; it is counted, but is probably wrong",
                     format_time(longest_), format_time(others)),
         1, longest_offset_);
+    longest_ = 0;  // so that a later check does not count it again
   }
 }
 
