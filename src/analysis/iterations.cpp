@@ -1,6 +1,6 @@
 #include "analysis/iterations.h"
 
-#include "base/statistics.h"
+#include <algorithm>
 
 namespace oplens {
 
@@ -13,8 +13,13 @@ std::vector<Iteration> list_iterations(const Run& run) {
   for (const Step& step : run.steps) {
     ++uses[step.name];
   }
+  std::vector<Step> steps = run.steps;
+  if (run.is_fingerprint) {
+    // It keeps its warm-up after the steady steps.
+    std::ranges::stable_partition(steps, [](const Step& step) { return step.phase == Phase::Warmup; });
+  }
   std::unordered_map<StringId, std::size_t> seen;
-  for (const Step& step : run.steps) {
+  for (const Step& step : steps) {
     std::string name = step.name != 0 ? run.strings[step.name] : "step";
     name += step.name == 0 || uses[step.name] > 1 ? " " + std::to_string(++seen[step.name]) : "";
     iterations.push_back(

@@ -107,7 +107,7 @@ void add_phases(const Run& run, const Breakdown& breakdown, const Roofs& roofs,
     phase.phase = static_cast<Phase>(index);
     const auto in_phase = [&](const Cell& cell) { return cell.phase == phase.phase; };
     phase.stats = breakdown.total(in_phase);
-    if (phase.steps == 0 && phase.stats.count == 0) {
+    if (phase.steps == 0 && phase.stats.count == 0 && phase.stats.time == 0) {
       continue;
     }
     phase.categories = breakdown.rows(GroupBy::Category, in_phase);

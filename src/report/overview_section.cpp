@@ -108,13 +108,12 @@ void add_steps(const std::vector<Iteration>& iterations, Facts& facts) {
              iterations.empty() ? Cells() : Cells{format_count(count_iterations(iterations))});
     return;
   }
-  const auto warmup = static_cast<std::size_t>(std::ranges::count(iterations, true, &Iteration::is_warmup));
-  std::string text =
-      format_count(iterations.size()) + (warmup > 0 ? fmt::format(", the first {} warm-up", warmup) : "");
+  const std::uint64_t count = count_iterations(iterations);
+  const std::uint64_t warmup = count_iterations(iterations, true);
+  std::string text = format_count(count) + (warmup > 0 ? fmt::format(", the first {} warm-up", warmup) : "");
   text += iterations.back().is_partial ? ", the last cut short" : "";
-  text += iterations.size() == 1 ? ", of " + format_time(times->p50) : "; median " + format_time(times->p50);
-  facts.items.emplace_back(
-      "Steps", text + (iterations.size() - warmup >= 20 ? ", p95 " + format_time(times->p95) : ""));
+  text += count == 1 ? ", of " + format_time(times->p50) : "; median " + format_time(times->p50);
+  facts.items.emplace_back("Steps", text + (count - warmup >= 20 ? ", p95 " + format_time(times->p95) : ""));
 }
 
 std::string sparkline(const DeviceMemory& memory) {

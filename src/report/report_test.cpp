@@ -48,6 +48,28 @@ TEST(Report, UnknownIsNullOrBlankAndNeverZero) {
               HasSubstr("\ntop,op,1,1.5,1.0,1.5,,,0.0,,,,,,,,,,,,other,,op,\n"));
 }
 
+// Where a phase is the difference of two totals, it can have time and no calls of its own.
+TEST(Report, ListsEveryPhaseThatHasTime) {
+  oplens::Run run;
+  run.has_timeline = false;
+  run.processes.emplace_back();
+  run.backends.emplace_back();
+  const auto add = [&](Phase phase, Nanos duration, std::uint64_t calls) {
+    run.events.add({.duration = duration,
+                    .site = run.sites.intern({}),
+                    .work = run.works.intern({}),
+                    .track = run.tracks.intern({}),
+                    .phase = phase,
+                    .repeats = calls});
+  };
+  add(Phase::Warmup, 5000, 1);
+  add(Phase::Forward, 3000, 1);
+  add(Phase::Backward, 2000, 0);
+  EXPECT_THAT(render(summarise(run)),
+              ::testing::ContainsRegex("Forward +1 +3.00 µs +30.0%.*Backward +0 +2.00 µs "
+                                       "+20.0%.*Warm-up +1 +5.00 µs +50.0%"));
+}
+
 TEST(Csv, QuotesAndDefusesFields) {
   EXPECT_EQ(csv_text("plain"), "plain");
   EXPECT_EQ(csv_text("f32[1,2] \"x\""), R"("f32[1,2] ""x""")");

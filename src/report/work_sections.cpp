@@ -28,9 +28,10 @@ void add_phases(const Summary& summary, Sections& sections) {
   }
   std::vector<Row> rows;
   for (const Phase phase : {Phase::Prefill, Phase::Decode, Phase::Forward, Phase::Backward, Phase::Optimizer,
-                            Phase::Unattributed}) {
+                            Phase::Unattributed, Phase::Warmup}) {
     if (const PhaseSummary* found = summary.phase(phase)) {
-      rows.push_back({.name = capitalised(name_of(phase)), .stats = found->stats});
+      rows.push_back(
+          {.name = phase == Phase::Warmup ? "Warm-up" : capitalised(name_of(phase)), .stats = found->stats});
     }
   }
   Table table = rows_table(rows, GroupBy::Backend, summary.totals.time, {});
