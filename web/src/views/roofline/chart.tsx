@@ -1,6 +1,7 @@
 import { scaleLog, type ScaleLogarithmic } from "d3-scale";
 import type { VNode } from "preact";
-import { BottomAxis, fitted, LeftAxis, legend, Svg, textWidth, type Size } from "../../charts/frame";
+import { dotNames, nameSize, type Circle } from "../../charts/dot_names";
+import { BottomAxis, fitted, LeftAxis, legend, Svg, type Size } from "../../charts/frame";
 import { boundColours } from "../../colours";
 import type { RooflinePoint, Roofs } from "../../data/types";
 import { byteRate, counted, flopRate, metric, number, percent, round, time } from "../../format";
@@ -69,37 +70,25 @@ function RoofLines({ roofs, x, y }: { roofs: Roofs; x: Scale; y: Scale }): VNode
   );
 }
 
-interface Dot {
+interface Dot extends Circle {
   point: RooflinePoint;
-  x: number;
-  y: number;
-  radius: number;
 }
 
-// The longest points get their names, each in the first free place around it.
+// The longest points get their names.
 function names(dots: Dot[], left: number, right: number): VNode[] {
-  const boxOf = ({ x, y, radius }: Dot): number[] => [x - radius, y - radius, x + radius, y + radius];
-  const taken = dots.slice(0, 60).map(boxOf);
-  const isFree = ([a = 0, b = 0, c = 0, d = 0]: number[]): boolean =>
-    a > left && c < right && taken.every(([e = 0, f = 0, g = 0, h = 0]) => c < e || g < a || d < f || h < b);
-  return dots.slice(0, mostNames).flatMap(({ point, x, y, radius }, at) => {
-    const text = fitted(point.name, 190, 11);
-    const width = textWidth(text, 11);
-    const starts = [
-      [x + radius + 4, y],
-      [x - radius - 4 - width, y],
-      [x - width / 2, y + radius + 9],
-    ];
-    const box = starts.map(([a = 0, b = 0]) => [a, b - 6, a + width, b + 6]).find(isFree);
-    taken.push(...(box ? [box] : []));
-    return box ? (
-      <text key={at} class="small halo inert" x={box[0]} y={(box[1] ?? 0) + 6}>
-        {text}
-      </text>
-    ) : (
-      []
-    );
-  });
+  return dotNames(
+    dots.slice(0, mostNames).map(({ point, x, y, radius }) => ({
+      text: fitted(point.name, 190, nameSize),
+      places: (width) => [
+        [x + radius + 4, y],
+        [x - radius - 4 - width, y],
+        [x - width / 2, y + radius + 9],
+      ],
+    })),
+    dots.slice(0, 60),
+    left,
+    right,
+  );
 }
 
 function tooltipOf(point: RooflinePoint): (string | null)[] {

@@ -17,7 +17,7 @@ const units = [
   [1, "ns"],
 ] as const;
 
-export function ticksOf({ window, areas }: Scene): number[] {
+function ticksOf({ window, areas }: Scene): number[] {
   return scaleLinear([window.from, window.to], [0, 1]).ticks(Math.max(areas.plotWidth / 130, 2));
 }
 

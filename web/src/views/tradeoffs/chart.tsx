@@ -1,6 +1,7 @@
 import { scaleLinear, scaleLog } from "d3-scale";
 import type { VNode } from "preact";
-import { BottomAxis, fitted, LeftAxis, legend, Svg, textWidth } from "../../charts/frame";
+import { dotNames, nameSize } from "../../charts/dot_names";
+import { BottomAxis, fitted, LeftAxis, legend, Svg } from "../../charts/frame";
 import { palette } from "../../colours";
 import type { Candidate, Objective, Tradeoffs } from "../../data/tradeoffs";
 import { round } from "../../format";
@@ -76,28 +77,20 @@ function edgeOf(dots: Dot[], x: Objective, y: Objective): Dot[] {
     .filter((dot) => cost(y, dot) < best && (best = cost(y, dot)) < Infinity);
 }
 
-// Each goes in the first free place around its dot.
 function names(named: Dot[], dots: Dot[], left: number, right: number): VNode[] {
-  const taken = dots.map(({ x, y, look: { radius } }) => [x - radius, y - radius, x + radius, y + radius]);
-  const isFree = ([a = 0, b = 0, c = 0, d = 0]: number[]): boolean =>
-    a > left && c < right && taken.every(([e = 0, f = 0, g = 0, h = 0]) => c < e || g < a || d < f || h < b);
-  return named.slice(0, mostNames).flatMap(({ row, index, x, y, look: { radius } }) => {
-    const text = fitted(row.name, 240, 11);
-    const width = textWidth(text, 11);
-    const box = [-10, 11, 0]
-      .flatMap((down) =>
-        [x + radius + 4, x - radius - 4 - width].map((a) => [a, y + down - 6, a + width, y + down + 6]),
-      )
-      .find(isFree);
-    taken.push(...(box ? [box] : []));
-    return box ? (
-      <text key={index} class="small halo inert" x={box[0]} y={(box[1] ?? 0) + 6}>
-        {text}
-      </text>
-    ) : (
-      []
-    );
-  });
+  return dotNames(
+    named.slice(0, mostNames).map(({ row, x, y, look: { radius } }) => ({
+      text: fitted(row.name, 240, nameSize),
+      places: (width) =>
+        [y - 10, y + 11, y].flatMap((level): [number, number][] => [
+          [x + radius + 4, level],
+          [x - radius - 4 - width, level],
+        ]),
+    })),
+    dots.map(({ x, y, look: { radius } }) => ({ x, y, radius })),
+    left,
+    right,
+  );
 }
 
 interface ChartProps {
