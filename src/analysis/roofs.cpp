@@ -55,7 +55,8 @@ BackendRoofs Roofs::find_roofs(const Backend& backend) const {
             .device = *device,
             .guessed_from_size = find_device(backend.description) == nullptr};
   }
-  return {.source = RoofSource::Assumed};
+  // The assumed roofs are a GPU's, tens of times a CPU's.
+  return {.source = backend.on_host ? RoofSource::Unknown : RoofSource::Assumed};
 }
 
 Roof Roofs::over(const Work& work, const Track& track) const {

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "api/oplens.h"
+#include "run/fingerprint.h"
 #include "support/kineto_builder.h"
 
 namespace oplens {
@@ -100,6 +101,51 @@ TEST(GpuFindings, OperatorsThatOnlyLaunchGetNoAdvice) {
   };
   EXPECT_THAT(ids("aten::cudnn_convolution"), ::testing::ElementsAre("device_not_recorded"));
   EXPECT_THAT(ids("aten::mkldnn_convolution"), ::testing::ElementsAre("dominant_op"));
+}
+
+// Two warm-up steps and six more, 2,300 µs in all. Each is 40% product and 10% addition.
+Run steps_on_a_cpu() {
+  KinetoBuilder trace;
+  double now = 0;
+  for (int step = 0; const double length : {900, 800, 100, 100, 100, 100, 100, 100}) {
+    trace.range(fmt::format("ProfilerStep#{}", step++), now, length)
+        .op("aten::mm", now + 1, 0.4 * length)
+        .op("aten::add", now + (0.5 * length), 0.1 * length);
+    now += length;
+  }
+  return run_of(trace);
+}
+
+TEST(CpuFindings, ASavingIsAShareOfTheStepsWithTheirWarmUpAndGaps) {
+  const oplens::Run run = steps_on_a_cpu();
+  for (const Summary& summary : {summarise(run), summarise(fingerprint_of(run))}) {
+    EXPECT_NEAR(summary.findings.at(0).saving_share.value_or(0), 0.4, 1e-5);
+    EXPECT_EQ(summary.iterations.at(0).duration, 900 * kMicro);
+  }
+}
+
+// 2 × 1000³ FLOPs in 100 ms are 20 GFLOP/s.
+TEST(CpuFindings, ThereIsNoRoofUntilOneIsGiven) {
+  const oplens::Run run =
+      run_of(KinetoBuilder().op("aten::mm", 1, 100'000, shapes("[1000,1000],[1000,1000]")));
+  const Summary unknown = summarise(run);
+  EXPECT_EQ(unknown.totals.gflops(), 20);
+  EXPECT_EQ(unknown.totals.roof_share(), std::nullopt);
+  EXPECT_EQ(unknown.phases.at(0).main_roof.gflops, std::nullopt);
+  const std::string text = render(unknown, {.style = {.width = 999}});
+  EXPECT_THAT(text, ::testing::HasSubstr("The CPU's roofs are not known; give --hardware host"));
+  EXPECT_THAT(text, ::testing::Not(::testing::ContainsRegex("Of roof|assumed")));
+
+  const Summary given = summarise(run, {.peaks = {.gflops = 200, .gbps = 50}});
+  EXPECT_THAT(found(given, "far_below_roof").value_or(Finding{}).evidence,
+              ::testing::HasSubstr("10.0% of its compute roof"));
+}
+
+TEST(GpuFindings, RatesOfLaunchesAreNotPassedOffAsTheGpus) {
+  KinetoBuilder trace;
+  trace.op("aten::mm", 1, 9, shapes("[1000,1000],[1000,1000]")).op("aten::record_stream", 20, 1);
+  EXPECT_THAT(render(summarise(run_of(trace)), {.style = {.width = 999}}),
+              ::testing::HasSubstr("The rates are over the time spent launching"));
 }
 
 TEST(GpuFindings, SyncsAndCopiesInTheStep) {

@@ -23,6 +23,13 @@ std::string peaks_text(const Device& device) {
                      fmt::join(peaks, ", "));
 }
 
+std::string without_cpu_roofs(const Summary& summary) {
+  return summary.peaks_are_for_host
+             ? "The CPU's roofs are not known; give --hardware host if this is the machine that ran it, or "
+               "else both --peak-gflops and --peak-gbps."
+             : "The CPU's roofs are not known.";
+}
+
 std::set<std::string> roof_sentences(const Summary& summary) {
   const RoofOverrides& peaks = summary.options.peaks;
   std::set<std::string> sentences;
@@ -36,6 +43,8 @@ std::set<std::string> roof_sentences(const Summary& summary) {
       sentences.insert(fmt::format(
           "The device's roofs are not known, so {} GB/s and {} GFLOP/s are assumed; name it with --hardware.",
           format_number(kAssumedGbps), format_number(kAssumedGflops)));
+    } else if (stats.costed_time > 0 && roofs.source == RoofSource::Unknown && !summary.machine) {
+      sentences.insert(without_cpu_roofs(summary));  // a recording has a warning instead
     }
   }
   for (const auto& [given, unit] : {std::pair{peaks.gflops, "GFLOP/s"}, {peaks.gbps, "GB/s"}}) {
@@ -69,8 +78,12 @@ void add_basis(const Summary& summary, Sections& sections) {
     text += ". FLOPs and bytes are unknown, because the profile has no shapes to compute them from";
     text += summary.format == "PyTorch trace" ? "; record with record_shapes=True." : ".";
   }
-  for (const std::string& sentence : roof_sentences(summary)) {
-    text += " " + sentence;
+  if (std::ranges::count(summary.findings, "device_not_recorded", &Finding::id) == 0) {
+    for (const std::string& sentence : roof_sentences(summary)) {
+      text += " " + sentence;
+    }
+  } else if (summary.totals.costed_time > 0) {
+    text += " The rates are over the time spent launching, and are not the GPU's.";
   }
   Section& section = sections.emplace_back(Section{.title = "Basis", .blocks = {Paragraph{text}}});
   const auto is_measured = [](const BackendSummary& used) {

@@ -21,11 +21,45 @@ constexpr std::array<std::pair<Counter, const char*>, 5> kCounterColumns{
      {Counter::DramShare, "DRAM use"},
      {Counter::DramGbps, "DRAM GB/s"}}};
 
-Cells figures_of(const Stats& stats, Nanos whole, bool with_costs, const std::vector<Counter>& counters) {
+// A rate over a small part of a row's time would pass for the whole row's.
+bool has_rates(const Stats& stats) { return stats.coverage() > 0.5; }
+
+void add_rate_headings(Table& table) {
+  table.headings.insert(table.headings.end(), {{"GFLOP/s"}, {"GB/s"}, {"FLOP/B"}});
+}
+
+void add_rates(Cells& cells, const Stats& stats) {
+  const Stats known = has_rates(stats) ? stats : Stats{};
+  cells.insert(cells.end(), {number_or_dash(known.gflops()), number_or_dash(known.gbps()),
+                             number_or_dash(known.intensity())});
+}
+
+void add_roof_headings(Table& table) {
+  table.headings.insert(table.headings.end(), {{"Of roof"}, {"Bound", false}});
+}
+
+void add_roof(Cells& cells, const Stats& stats) {
+  const char* bound = stats.bound() == Bound::Memory ? "memory" : "compute";
+  cells.insert(cells.end(), {share_or_dash(stats.roof_share()), stats.bound() ? bound : kUnknown});
+}
+
+// Those that a table may lack.
+struct Columns {
+  bool rates = false;
+  bool roof = false;
+  std::vector<Counter> counters;
+};
+
+Cells figures_of(const Stats& stats, Nanos whole, const Columns& columns) {
   Cells cells{format_count(stats.count), format_time(stats.time), share_or_dash(ratio(stats.time, whole)),
               stats.count > 0 ? format_time(ratio(stats.time, stats.count).value_or(0)) : kUnknown};
-  cells = with_costs ? with_roofline(cells, stats) : cells;
-  for (const Counter counter : counters) {
+  if (columns.rates) {
+    add_rates(cells, stats);
+  }
+  if (columns.roof) {
+    add_roof(cells, stats);
+  }
+  for (const Counter counter : columns.counters) {
     cells.push_back(counter == Counter::DramGbps ? number_or_dash(stats.counter(counter))
                                                  : share_or_dash(stats.counter(counter)));
   }
@@ -65,17 +99,13 @@ std::string model_text(const Model& model) {
 }
 
 void add_roofline_headings(Table& table) {
-  table.headings.insert(table.headings.end(),
-                        {{"GFLOP/s"}, {"GB/s"}, {"FLOP/B"}, {"Of roof"}, {"Bound", false}});
+  add_rate_headings(table);
+  add_roof_headings(table);
 }
 
 Cells with_roofline(Cells cells, const Stats& stats) {
-  const char* bound = stats.bound() == Bound::Memory ? "memory" : "compute";
-  // A rate over a small part of a row's time would pass for the whole row's.
-  const Stats known = stats.coverage().value_or(0) > 0.5 ? stats : Stats{};
-  cells.insert(cells.end(), {number_or_dash(known.gflops()), number_or_dash(known.gbps()),
-                             number_or_dash(known.intensity()), share_or_dash(stats.roof_share()),
-                             stats.bound() ? bound : kUnknown});
+  add_rates(cells, stats);
+  add_roof(cells, stats);
   return cells;
 }
 
@@ -103,15 +133,19 @@ Table rows_table(const std::vector<Row>& rows, GroupBy by, Nanos whole, const Li
   const std::span<const Row> shown =
       std::span(rows).first(std::min(rows.size(), listing.rows(is_short ? SIZE_MAX : kDefaultRows)));
   const auto any = [&](const auto& holds) { return std::ranges::any_of(shown, holds); };
-  const bool has_costs = !with_operators && any([](const Row& row) { return row.stats.coverage() > 0.5; });
-  std::vector<Counter> counters;
+  Columns columns{
+      .rates = !with_operators && any([](const Row& row) { return has_rates(row.stats); }),
+      .roof = !with_operators && any([](const Row& row) { return row.stats.bound().has_value(); })};
   Table table{.headings = {{capitalised(name_of(by)), false}, {"Count"}, {"Time"}, {"Share"}, {"Mean"}}};
-  if (has_costs) {
-    add_roofline_headings(table);
+  if (columns.rates) {
+    add_rate_headings(table);
+  }
+  if (columns.roof) {
+    add_roof_headings(table);
   }
   for (const auto& [counter, title] : kCounterColumns) {
     if (any([which = counter](const Row& row) { return row.stats.counter(which).has_value(); })) {
-      counters.push_back(counter);
+      columns.counters.push_back(counter);
       table.headings.push_back({title});
     }
   }
@@ -119,7 +153,7 @@ Table rows_table(const std::vector<Row>& rows, GroupBy by, Nanos whole, const Li
     table.headings.push_back({"Mostly for", false});
   }
   const auto add = [&](const Row& row) {
-    Cells cells = figures_of(row.stats, whole, has_costs, counters);
+    Cells cells = figures_of(row.stats, whole, columns);
     if (with_operators) {
       cells.push_back(listing.full_names ? row.operation : clipped(row.operation, kOperatorWidth));
     }

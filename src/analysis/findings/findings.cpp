@@ -21,6 +21,18 @@ std::vector<rules::Rule> all_rules() {
   return all;
 }
 
+// The length of the iterations whose ops op_time() counts, so with what lies between those ops.
+double iteration_time(const Run& run, const Summary& summary) {
+  const bool has_warmup_ops = summary.phase(Phase::Warmup) != nullptr;
+  double time = 0;
+  for (const Step& step : run.steps) {
+    if (step.is_iteration && !run.summed_steps && (step.phase != Phase::Warmup || !has_warmup_ops)) {
+      time += static_cast<double>(step.duration);
+    }
+  }
+  return time;
+}
+
 }  // namespace
 
 namespace rules {
@@ -51,7 +63,8 @@ Nanos whole_time(const Summary& summary) {
   if (steps == 0 && summary.activity && summary.activity->devices > 0) {
     return saturating_add(summary.activity->device_busy, summary.activity->idle_time());
   }
-  return std::max({steps, op_time(summary), static_cast<Nanos>(summary.evidence.figure("host steps"))});
+  const double iterations = std::min(summary.evidence.figure("iterations"), static_cast<double>(kLatestTime));
+  return std::max({steps, op_time(summary), static_cast<Nanos>(iterations)});
 }
 
 std::string time_and_share(Nanos time, const Summary& summary) {
@@ -126,6 +139,7 @@ Evidence& Evidence::operator+=(const Evidence& other) {
 
 Evidence gather_evidence(const Run& run, const Breakdown& breakdown, const Summary& summary) {
   Evidence evidence;
+  evidence.add("iterations", iteration_time(run, summary));
   for (const rules::Rule& rule : all_rules()) {
     if (rule.gather != nullptr) {
       rule.gather({run, breakdown, summary}, evidence);

@@ -96,7 +96,7 @@ void judge_stalls(const Summary& summary, Findings& findings) {
        .saving = activity->steady_stalls});
 }
 
-// With no GPU, what lies between ops shows only in the length of the steps.
+// With no GPU there are no idle gaps to explain, so the waits are read from the DataLoader's ranges.
 void gather_data_loading(const Survey& survey, Evidence& evidence) {
   const Run& run = survey.run;
   if (survey.summary.framework != "pytorch" || survey.summary.is_on_device() || !run.has_timeline) {
@@ -106,7 +106,6 @@ void gather_data_loading(const Survey& survey, Evidence& evidence) {
   for (const Step& step : run.steps) {
     if (is_steady(step)) {
       starts_by_end[step.start + step.duration] = step.start;
-      evidence.add("host steps", static_cast<double>(step.duration));
     }
   }
   for (std::size_t row = 0; row < run.spans.size(); ++row) {
