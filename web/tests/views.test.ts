@@ -148,6 +148,46 @@ test("the roofline, from a run or its fingerprint, follows the device", async ()
   }
 });
 
+test("a CPU has no roof, and a row no rate unless most of its time has a known cost", () => {
+  const product = {
+    "Input Dims": [
+      [100, 100],
+      [100, 100],
+    ],
+    "Input type": ["float", "float"],
+  };
+  const traceEvents = [
+    ["aten::mm", 10, product],
+    ["aten::mm", 90, {}],
+    ["aten::matmul", 50, product],
+  ].map(([name, dur, args], at) => ({
+    ph: "X",
+    cat: "cpu_op",
+    name,
+    pid: 1,
+    tid: 1,
+    ts: at * 100,
+    dur,
+    args,
+  }));
+  return view([scratch("cpu.json", JSON.stringify({ traceEvents }))], async ({ page }) => {
+    await show(page, "Ops");
+    // 2 × 100³ FLOPs in 50 µs.
+    assert.deepEqual(await page.locator(".row:not(.head) > :nth-child(n+6)").allInnerTexts(), [
+      "–",
+      "–",
+      "40.0 GFLOP/s",
+      "–",
+    ]);
+    await show(page, "Roofline");
+    assert.match(
+      await panel(page, "Roofline").innerText(),
+      /CPU's roofs are unknown[^]*--hardware host[^]*aten::mm/,
+    );
+    assert.equal(await page.locator(".roof").count(), 0);
+  });
+});
+
 function manySizes() {
   const [small] = JSON.parse(readFileSync(fixture("written/key-averages.json"), "utf8"));
   const entries = ["small", "large"].flatMap((size) =>

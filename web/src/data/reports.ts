@@ -27,6 +27,10 @@ export interface Stats extends Record<(typeof counterNames)[number], Known> {
   bound: Bound;
 }
 
+// A rate over a small part of the time would pass for the whole's.
+export const wholeGflops = ({ gflops, flop_coverage }: Stats): Known =>
+  (flop_coverage ?? 0) > 0.5 ? gflops : null;
+
 export interface Row extends Stats {
   name: string;
   short_name: string;

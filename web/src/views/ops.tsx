@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { rowLabel } from "../charts/op_bars";
 import { boundColours, colourOf } from "../colours";
-import type { GroupBy, Row } from "../data/reports";
+import { wholeGflops, type GroupBy, type Row } from "../data/reports";
 import type { Groupings, Overview, Table } from "../data/types";
 import { count, counted, flopRate, percent, time, words } from "../format";
 import { useAnswer, valueOf } from "../state/answers";
@@ -17,14 +17,10 @@ import { howToRecord, profileKind } from "./advice";
 import { roofsNote } from "./roofline/roofs_note";
 
 function columnsFor(by: GroupBy, hasCosts: boolean): Column<Row>[] {
-  const figure = (
-    key: "time_us" | "count" | "mean_us" | "gflops",
-    title: string,
-    show: typeof time,
-  ): Column<Row> => ({
+  const figure = (key: "time_us" | "count" | "mean_us", title: string, show: typeof time): Column<Row> => ({
     key,
     title,
-    width: key === "gflops" && hasCosts ? 116 : 84,
+    width: 84,
     value: (row) => row[key],
     cell: (row) => show(row[key]),
   });
@@ -60,7 +56,13 @@ function columnsFor(by: GroupBy, hasCosts: boolean): Column<Row>[] {
     },
     figure("count", "Count", count),
     figure("mean_us", "Mean", time),
-    figure("gflops", "FLOP/s", flopRate),
+    {
+      key: "gflops",
+      title: "FLOP/s",
+      width: hasCosts ? 116 : 84,
+      value: wholeGflops,
+      cell: (row) => flopRate(wholeGflops(row)),
+    },
     {
       key: "roof_share",
       title: "Of its roof",
@@ -91,7 +93,7 @@ function OpsTable({
 }): VNode {
   const { search = "", sort = "-time_us" } = useRoute();
   const selection = useSelection();
-  const hasCosts = table.rows.some((row) => row.gflops !== null);
+  const hasCosts = table.rows.some((row) => wholeGflops(row) !== null);
   const columns = useMemo(() => columnsFor(by, hasCosts), [by, hasCosts]);
   const rows = useMemo(() => {
     const matches = searchFor(search);

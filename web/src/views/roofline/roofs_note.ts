@@ -11,13 +11,19 @@ function sentenceFor({ source, device, guessed_from_size }: Backend["roofs"]): s
     case "assumed":
       return "The device is not known, so its roofs are assumed; name it with --hardware.";
     case "unknown":
-      return "The device's roofs are unknown; name it with --hardware.";
+      return "The CPU's roofs are unknown.";
   }
 }
 
 // Where the run's own roofs come from.
 export function roofsNote({ backends }: Summary): string {
-  return [...new Set(backends.filter(({ count }) => count > 0).map(({ roofs }) => sentenceFor(roofs)))].join(
-    " ",
-  );
+  const used = backends.filter(({ count }) => count > 0).map(({ roofs }) => roofs);
+  const sentences = [...new Set(used.map(sentenceFor))];
+  // Beside a GPU, these options would stand for the GPU.
+  if (used.length > 0 && used.every(({ source }) => source === "unknown")) {
+    sentences.push(
+      "Give --hardware host if this machine ran it, or else both --peak-gflops and --peak-gbps.",
+    );
+  }
+  return sentences.join(" ");
 }

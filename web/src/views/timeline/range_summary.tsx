@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { OpBars } from "../../charts/op_bars";
+import { wholeGflops } from "../../data/reports";
 import type { Gauge, Period, RangeSummary } from "../../data/types";
 import { bytes, counted, flopRate, nanos, number, percent, time } from "../../format";
 import { useAnswer } from "../../state/answers";
@@ -11,7 +12,7 @@ function factsOf(summary: RangeSummary, gauges: Gauge[]): Fact[] {
   const { totals, steps, prompt_tokens, generated_tokens, decode_per_s } = summary;
   return [
     ["Ops that start in it", `${counted(totals.count, "op")}, ${time(totals.time_us)}`],
-    ["Rate", totals.gflops !== null && flopRate(totals.gflops)],
+    ["Rate", wholeGflops(totals) !== null && flopRate(totals.gflops)],
     ["Whole steps", steps > 0 && steps],
     [
       "Tokens",
