@@ -55,8 +55,7 @@ BackendRoofs Roofs::find_roofs(const Backend& backend) const {
             .device = *device,
             .guessed_from_size = find_device(backend.description) == nullptr};
   }
-  // The assumed roofs are a GPU's, tens of times a CPU's.
-  return {.source = backend.on_host ? RoofSource::Unknown : RoofSource::Assumed};
+  return {.source = RoofSource::Assumed};
 }
 
 Roof Roofs::over(const Work& work, const Track& track) const {

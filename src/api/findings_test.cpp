@@ -125,16 +125,14 @@ TEST(CpuFindings, ASavingIsAShareOfTheStepsWithTheirWarmUpAndGaps) {
 }
 
 // 2 × 1000³ FLOPs in 100 ms are 20 GFLOP/s.
-TEST(CpuFindings, ThereIsNoRoofUntilOneIsGiven) {
+TEST(CpuFindings, NoneRestsOnAssumedRoofs) {
   const oplens::Run run =
       run_of(KinetoBuilder().op("aten::mm", 1, 100'000, shapes("[1000,1000],[1000,1000]")));
   const Summary unknown = summarise(run);
   EXPECT_EQ(unknown.totals.gflops(), 20);
-  EXPECT_EQ(unknown.totals.roof_share(), std::nullopt);
-  EXPECT_EQ(unknown.phases.at(0).main_roof.gflops, std::nullopt);
-  const std::string text = render(unknown, {.style = {.width = 999}});
-  EXPECT_THAT(text, ::testing::HasSubstr("The CPU's roofs are not known; give --hardware host"));
-  EXPECT_THAT(text, ::testing::Not(::testing::ContainsRegex("Of roof|assumed")));
+  EXPECT_FALSE(found(unknown, "far_below_roof"));
+  EXPECT_THAT(render(unknown, {.style = {.width = 999}}),
+              ::testing::ContainsRegex("900 GB/s and 18,000 GFLOP/s are assumed.*--hardware host"));
 
   const Summary given = summarise(run, {.peaks = {.gflops = 200, .gbps = 50}});
   EXPECT_THAT(found(given, "far_below_roof").value_or(Finding{}).evidence,

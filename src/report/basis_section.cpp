@@ -23,11 +23,14 @@ std::string peaks_text(const Device& device) {
                      fmt::join(peaks, ", "));
 }
 
-std::string without_cpu_roofs(const Summary& summary) {
-  return summary.peaks_are_for_host
-             ? "The CPU's roofs are not known; give --hardware host if this is the machine that ran it, or "
-               "else both --peak-gflops and --peak-gbps."
-             : "The CPU's roofs are not known.";
+std::string assumed_roofs(bool is_cpu) {
+  const std::string roofs = fmt::format("roofs are not known, so {} GB/s and {} GFLOP/s are assumed",
+                                        format_number(kAssumedGbps), format_number(kAssumedGflops));
+  return is_cpu ? fmt::format(
+                      "The CPU's {}. Those suit a GPU, so ignore each share of a roof until you give "
+                      "--hardware host on the machine that ran it, or --peak-gflops and --peak-gbps.",
+                      roofs)
+                : fmt::format("The device's {}; name it with --hardware.", roofs);
 }
 
 std::set<std::string> roof_sentences(const Summary& summary) {
@@ -40,11 +43,7 @@ std::set<std::string> roof_sentences(const Summary& summary) {
                       roofs.guessed_from_size ? " (a guess from its size; --hardware corrects it)" : "",
                       peaks_text(*roofs.device)));
     } else if (stats.count > 0 && roofs.source == RoofSource::Assumed) {
-      sentences.insert(fmt::format(
-          "The device's roofs are not known, so {} GB/s and {} GFLOP/s are assumed; name it with --hardware.",
-          format_number(kAssumedGbps), format_number(kAssumedGflops)));
-    } else if (stats.costed_time > 0 && roofs.source == RoofSource::Unknown && !summary.machine) {
-      sentences.insert(without_cpu_roofs(summary));  // a recording has a warning instead
+      sentences.insert(assumed_roofs(backend.on_host && summary.peaks_are_for_host));
     }
   }
   for (const auto& [given, unit] : {std::pair{peaks.gflops, "GFLOP/s"}, {peaks.gbps, "GB/s"}}) {
@@ -78,11 +77,10 @@ void add_basis(const Summary& summary, Sections& sections) {
     text += ". FLOPs and bytes are unknown, because the profile has no shapes to compute them from";
     text += summary.format == "PyTorch trace" ? "; record with record_shapes=True." : ".";
   }
-  if (std::ranges::count(summary.findings, "device_not_recorded", &Finding::id) == 0) {
-    for (const std::string& sentence : roof_sentences(summary)) {
-      text += " " + sentence;
-    }
-  } else if (summary.totals.costed_time > 0) {
+  for (const std::string& sentence : roof_sentences(summary)) {
+    text += " " + sentence;
+  }
+  if (summary.totals.costed_time > 0 && std::ranges::count(summary.findings, "device_not_recorded", &Finding::id) > 0) {
     text += " The rates are over the time spent launching, and are not the GPU's.";
   }
   Section& section = sections.emplace_back(Section{.title = "Basis", .blocks = {Paragraph{text}}});

@@ -148,7 +148,7 @@ test("the roofline, from a run or its fingerprint, follows the device", async ()
   }
 });
 
-test("a CPU has no roof, and a row no rate unless most of its time has a known cost", () => {
+test("assumed roofs say so, and a row has no rate unless most of its time has a known cost", () => {
   const product = {
     "Input Dims": [
       [100, 100],
@@ -172,19 +172,18 @@ test("a CPU has no roof, and a row no rate unless most of its time has a known c
   }));
   return view([scratch("cpu.json", JSON.stringify({ traceEvents }))], async ({ page }) => {
     await show(page, "Ops");
-    // 2 × 100³ FLOPs in 50 µs.
+    // 2 × 100³ FLOPs in 50 µs. At 900 GB/s its 120,000 bytes would take 0.133 µs.
     assert.deepEqual(await page.locator(".row:not(.head) > :nth-child(n+6)").allInnerTexts(), [
       "–",
       "–",
       "40.0 GFLOP/s",
-      "–",
+      "0.3%",
     ]);
     await show(page, "Roofline");
     assert.match(
       await panel(page, "Roofline").innerText(),
-      /CPU's roofs are unknown[^]*--hardware host[^]*aten::mm/,
+      /a GPU's roofs are assumed[^]*aten::mm/,
     );
-    assert.equal(await page.locator(".roof").count(), 0);
   });
 });
 

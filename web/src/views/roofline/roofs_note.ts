@@ -9,21 +9,15 @@ function sentenceFor({ source, device, guessed_from_size }: Backend["roofs"]): s
     case "given":
       return device ? `Roofs are the ${device}'s, as you asked.` : "Roofs are the ones that you gave.";
     case "assumed":
-      return "The device is not known, so its roofs are assumed; name it with --hardware.";
+      return "The device is not known, so a GPU's roofs are assumed; name it with --hardware, where host is this machine's CPU.";
     case "unknown":
-      return "The CPU's roofs are unknown.";
+      return "The device's roofs are unknown; name it with --hardware.";
   }
 }
 
 // Where the run's own roofs come from.
 export function roofsNote({ backends }: Summary): string {
-  const used = backends.filter(({ count }) => count > 0).map(({ roofs }) => roofs);
-  const sentences = [...new Set(used.map(sentenceFor))];
-  // Beside a GPU, these options would stand for the GPU.
-  if (used.length > 0 && used.every(({ source }) => source === "unknown")) {
-    sentences.push(
-      "Give --hardware host if this machine ran it, or else both --peak-gflops and --peak-gbps.",
-    );
-  }
-  return sentences.join(" ");
+  return [...new Set(backends.filter(({ count }) => count > 0).map(({ roofs }) => sentenceFor(roofs)))].join(
+    " ",
+  );
 }
