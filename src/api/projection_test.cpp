@@ -214,6 +214,28 @@ TEST(Calibration, ScalesTheKernelsThatTheRecordingHasAndNoOthers) {
   EXPECT_EQ(slow[1], quick[1]);
 }
 
+// On 16 tokens the T4 waits for its host. Once a product takes a thousand times as long, the host queues all
+// the rest during the first one.
+TEST(Calibration, SlowerKernelsFillTheWaitForTheHost) {
+  const auto later_waits = [](const std::shared_ptr<const Recording>& calibration) {
+    const Prediction prediction = predict({.network = open_network("bert-base"),
+                                           .device = load_device("T4"),
+                                           .sizes = {.sequence_length = 16},
+                                           .calibration = calibration});
+    double waits = 0;
+    bool is_after_product = false;
+    for (const Kernel& kernel : prediction.plan.passes.at(0).kernels) {
+      waits += is_after_product ? kernel.timing.wait : 0;
+      is_after_product = is_after_product || kernel.macs > 0;
+    }
+    return waits / kMicro;
+  };
+  KinetoBuilder trace;
+  multiply(trace, 10, 10, 40'000'000);
+  EXPECT_GT(later_waits(nullptr), 100);
+  EXPECT_NEAR(later_waits(recorded(trace)), 0, 1e-3);
+}
+
 TEST(Calibration, AHostThatSetThePaceSetsItForOtherModels) {
   KinetoBuilder trace;
   trace.range("ProfilerStep#1", 1, 10'000);

@@ -83,7 +83,7 @@ void check_match(const Recording& recording, Setup& setup) {
 
 }  // namespace
 
-Efficiencies::Efficiencies(Setup& setup) {
+Efficiencies::Efficiencies(Setup& setup) : usual_host_(setup) {
   const std::shared_ptr<const Recording>& recording = setup.asked.calibration;
   check_match(*recording, setup);
   const Pass pass = modelled(*recording, setup_for(recording, setup.device(), setup.backend));
@@ -155,8 +155,9 @@ double Efficiencies::factor_for(const Pass& pass, const Kernel& kernel) const {
   return sum.modelled > 0 ? sum.measured / sum.modelled : 1;
 }
 
-// A GPU that was kept busy says nothing of how fast its host could be, so then the model's waits stay.
+// A GPU that was kept busy says nothing of how fast its host could be, so then the model's host stays.
 void Efficiencies::add_host(Pass& pass) const {
+  usual_host_.set_waits(pass);
   double launches = 0;
   double lead = 0;  // of the device's queue over the host
   for (Kernel& kernel : pass.kernels) {

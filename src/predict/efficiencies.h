@@ -2,6 +2,7 @@
 // device. docs/projecting.md gives the method.
 #pragma once
 
+#include "predict/host_queue.h"
 #include "predict/interval.h"
 #include "predict/recording.h"
 
@@ -38,6 +39,7 @@ class Efficiencies {
   void learn_host(const Recording& recording);
   void add_host(Pass& pass) const;
 
+  HostQueue usual_host_;
   std::map<std::string, Samples> classes_;
   // Nanoseconds for each kernel: outside any, by phase, or between launches if the host set the pace.
   std::map<Phase, double> between_kernels_;

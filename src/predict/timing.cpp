@@ -1,6 +1,7 @@
 // How long each kernel takes. docs/predicting.md gives the model.
 #include <algorithm>
 
+#include "predict/host_queue.h"
 #include "predict/rates.h"
 
 namespace oplens {
@@ -171,24 +172,10 @@ Limit Timing::limit() const {
 
 void time_kernels(Pass& pass, const Setup& setup) {
   const Timer timer(pass, setup);
-  // The host queues kernels at its own pace, and the device waits whenever it catches up.
-  // A CPU is its own host, so there that time is part of the launch.
-  const auto host_time = [&](const Kernel& kernel) {
-    const bool convolves = kernel.family == Family::Convolution || kernel.family == Family::Depthwise;
-    return setup.architecture->kind == DeviceKind::Cpu
-               ? 0
-               : (setup.tuning.host_us + (convolves ? setup.tuning.convolution_host_us : 0)) * 1e3;
-  };
-  double queued = 0;
-  double finished = 0;
   for (Kernel& kernel : pass.kernels) {
     kernel.timing = timer.time(kernel);
-    queued += host_time(kernel) * kernel.repeats;
-    const double work = kernel.timing.duration * kernel.repeats;
-    const double end = std::max(finished + work, queued + kernel.timing.duration);
-    kernel.timing.wait = kernel.repeats > 0 ? (end - finished - work) / kernel.repeats : 0;
-    finished = end;
   }
+  HostQueue(setup).set_waits(pass);
   pass.overhead = setup.tuning.pass_us * 1e3;
 }
 
