@@ -1,8 +1,8 @@
 // Every model on every device, in every precision and batch size. Everything here throws oplens::Error for a
 // name that does not exist; a configuration that cannot run is a row with its reason.
 //
-//   const auto table = oplens::sweep({.models = {"resnet50"}, .hardware = {"H100", "L4"}, .batch_sizes = {1,
-//   8}}); std::cout << oplens::render(table, {.format = oplens::Format::Csv});
+//   const auto table = oplens::sweep({.models = {"resnet50"}, .hardware = {"H100", "L4"}});
+//   std::cout << oplens::render(table, {.format = oplens::Format::Csv});
 #pragma once
 
 #include "report/choice/sweep_report.h"

@@ -10,6 +10,7 @@
 #include "cli/configuration.h"
 #include "cli/plots.h"
 #include "cli/reporting.h"
+#include "cli/words.h"
 
 namespace oplens::cli {
 namespace {

@@ -10,8 +10,8 @@
 #include "base/text.h"
 #include "capture/shared/settings.h"
 #include "cli/calibration.h"
-#include "cli/plots.h"
 #include "cli/reporting.h"
+#include "cli/words.h"
 
 namespace oplens::cli {
 namespace {

@@ -13,8 +13,4 @@ void check_plot_file(const std::string& file);
 // Several plots get their keys in their names. Each is given its link, as seen from the report's folder.
 void write_plots(std::vector<plot::Plot>& plots, const std::string& file, const OutputArguments& output);
 
-// The words of all the arguments, which may also be parted by commas.
-std::vector<std::string> listed(const std::vector<std::string>& arguments);
-std::int64_t whole_number(const std::string& text, const char* flag);
-
 }  // namespace oplens::cli

@@ -1,16 +1,10 @@
 #include "cli/reporting.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <charconv>
-#include <cmath>
-
-#include "api/pages.h"
+#include "base/decimal.h"
 #include "base/files.h"
 #include "capture/shared/settings.h"
-#include "cli/plots.h"
-#include "cli/progress_bar.h"
 #include "cli/terminal.h"
 #include "report/summary_document.h"
 
@@ -23,34 +17,11 @@ std::optional<double> positive_rate(const std::optional<std::string>& text, cons
   if (!text) {
     return std::nullopt;
   }
-  double value = 0;
-  const char* end = text->data() + text->size();
-  if (std::from_chars(text->data(), end, value).ptr != end || !std::isfinite(value) || value < 1e-9) {
+  const double value = parse_real(*text).value_or(0);
+  if (value < 1e-9) {
     throw Error(fmt::format("{} is '{}' but must be a positive number such as 51.2", flag, *text));
   }
   return value;
-}
-
-std::vector<plot::Plot> plot_roofline(const InputArguments& input, const SummaryOptions& options,
-                                      const PlotArguments& plotting, const OutputArguments& output) {
-  const plot::RooflineStyle style = roofline_style(plotting);
-  check_plot_file(plotting.file);
-  refuse_to_overwrite(input.paths, plotting.file);
-  for (const std::string& path : input.paths) {
-    if (std::error_code absent; path == "-" || std::filesystem::is_fifo(path, absent)) {
-      throw Error("a plot reads the profile a second time, so it needs a file and not a pipe");
-    }
-  }
-  std::optional<plot::Plot> roofline = roofline_of(paths_of(input), style, options, {.select = input.select});
-  if (!roofline) {
-    throw Error(
-        "there is no roofline to plot, as the profile has no shapes; record PyTorch with record_shapes=True");
-  }
-  std::vector plots{std::move(*roofline)};
-  if (!plotting.file.empty()) {
-    write_plots(plots, plotting.file, output);
-  }
-  return plots;
 }
 
 }  // namespace
@@ -114,28 +85,6 @@ void say_warnings(const std::vector<Warning>& warnings) {
   for (const Warning& warning : warnings) {
     say("warning: " + warning_text(warning));
   }
-}
-
-int run_summary(const InputArguments& input, const SummaryArguments& arguments, const PlotArguments& plotting,
-                const OutputArguments& output) {
-  const SummaryOptions options = summary_options(arguments);
-  ReportOptions report = report_options(output, arguments.top, STDOUT_FILENO);
-  report.full_names = arguments.full_names;
-  refuse_to_overwrite(input.paths, output.file);
-  if (plotting.show_roofline || !plotting.file.empty()) {
-    report.plots = plot_roofline(input, options, plotting, output);
-    report.plots.resize(plotting.show_roofline || report.format != Format::Text ? 1 : 0);
-  }
-  const auto [summary, page] = [&]() -> SummaryPage {
-    ProgressBar bar;
-    const OpenOptions opening{.select = input.select, .progress = bar.listener()};
-    return report.format == Format::Html
-               ? summary_page(paths_of(input), options, opening, report)
-               : SummaryPage{.summary = summarise(paths_of(input), options, opening)};
-  }();
-  deliver(report.format == Format::Html ? page : render(summary, report), output);
-  say_warnings(summary.warnings);
-  return 0;
 }
 
 }  // namespace oplens::cli

@@ -13,6 +13,7 @@
 #include "cli/progress_bar.h"
 #include "cli/reporting.h"
 #include "cli/terminal.h"
+#include "cli/words.h"
 
 namespace oplens::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "base/error.h"
-#include "predict/written_graph.h"
+#include "support/written_graph.h"
 
 namespace oplens {
 namespace {

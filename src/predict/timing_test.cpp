@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "predict/analysers.h"
-#include "predict/written_graph.h"
+#include "support/written_graph.h"
 
 namespace oplens {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "report/plot/resource_plots.h"
+#include "report/prediction/phrases.h"
 #include "report/prediction/prediction_report.h"
 #include "report/prediction/sections.h"
 #include "report/summary_document.h"

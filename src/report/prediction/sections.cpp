@@ -9,6 +9,7 @@
 
 #include "analysis/names.h"
 #include "base/units.h"
+#include "report/prediction/phrases.h"
 #include "report/prediction/projection_sections.h"
 
 namespace oplens {
@@ -31,6 +32,34 @@ std::string saving_text(const Recommendation& advice) {
                          ? "the memory"
                          : "the memory for weights, gradients and activations",
                      format_size(advice.before), format_size(advice.after));
+}
+
+std::string bottleneck_text(const Prediction& prediction) {
+  constexpr std::array<const char*, kLimitCount> kWords{
+      "arithmetic", "memory bandwidth", "arithmetic and bandwidth alike", "launches and the host"};
+  const auto limit = static_cast<std::size_t>(prediction.bottleneck);
+  return fmt::format("{} ({} of the time)", kWords.at(limit),
+                     format_share(limit_shares(prediction.plan).at(limit)));
+}
+
+std::string fit_text(const MemoryAnalysis& memory) {
+  if (!memory.capacity) {
+    return "the device's size is unknown";
+  }
+  if (memory.fits() == true) {
+    return "fits in " + format_size(*memory.capacity);
+  }
+  Cells remedies;
+  for (const auto& [what, size] :
+       {std::pair{"batch", memory.largest_batch}, {"context", memory.largest_context}}) {
+    if (size > 0) {
+      remedies.push_back(fmt::format("a {} of {}", what, format_count(size.value_or(0))));
+    }
+  }
+  const char* none = memory.largest_batch ? "; no smaller batch or context fits" : "";
+  return fmt::format(
+      "DOES NOT FIT in {}{}", format_size(*memory.capacity),
+      remedies.empty() ? none : fmt::format("; the largest that fits is {}", fmt::join(remedies, ", or ")));
 }
 
 void add_rates(const Prediction& prediction, Facts& facts) {
@@ -296,66 +325,6 @@ Section recommendations_section(const std::vector<Recommendation>& recommendatio
 }
 
 }  // namespace
-
-std::string likely_latency(const Prediction& prediction) {
-  return fmt::format("{} to {}", format_time(prediction.latency * prediction.interval.low),
-                     format_time(prediction.latency * prediction.interval.high));
-}
-
-std::string title_of(const Prediction& prediction) {
-  return prediction.setup.asked.model_name + " on " + prediction.setup.device().name;
-}
-
-std::string sizes_text(const Prediction& prediction) {
-  const Setup& setup = prediction.setup;
-  if (prediction.projection) {
-    return recorded_sizes(setup, *prediction.projection);
-  }
-  const std::string text = "batch " + format_count(prediction.plan.batch);
-  if (const auto& generation = setup.generation) {
-    return text + fmt::format(", {} prompt and {} generated tokens, context {}",
-                              format_count(generation->prompt), format_count(generation->generate),
-                              format_count(generation->context));
-  }
-  if (setup.facts().task != Task::Graph) {
-    return text + ", one pass over " + counted(prediction.plan.passes.at(0).context, "token");
-  }
-  const std::vector<Workload::Value>& values = prediction.plan.passes.at(0).workload.values;
-  const auto input = std::ranges::find(values, Storage::Input, &Workload::Value::storage);
-  return text + (input != values.end() ? ", input " + to_string(input->tensor) : "");
-}
-
-bool has_bottleneck(const Prediction& prediction) {
-  return !prediction.projection || prediction.projection->is_mostly_known();
-}
-
-std::string bottleneck_text(const Prediction& prediction) {
-  constexpr std::array<const char*, kLimitCount> kWords{
-      "arithmetic", "memory bandwidth", "arithmetic and bandwidth alike", "launches and the host"};
-  const auto limit = static_cast<std::size_t>(prediction.bottleneck);
-  return fmt::format("{} ({} of the time)", kWords.at(limit),
-                     format_share(limit_shares(prediction.plan).at(limit)));
-}
-
-std::string fit_text(const MemoryAnalysis& memory) {
-  if (!memory.capacity) {
-    return "the device's size is unknown";
-  }
-  if (memory.fits() == true) {
-    return "fits in " + format_size(*memory.capacity);
-  }
-  Cells remedies;
-  for (const auto& [what, size] :
-       {std::pair{"batch", memory.largest_batch}, {"context", memory.largest_context}}) {
-    if (size > 0) {
-      remedies.push_back(fmt::format("a {} of {}", what, format_count(size.value_or(0))));
-    }
-  }
-  const char* none = memory.largest_batch ? "; no smaller batch or context fits" : "";
-  return fmt::format(
-      "DOES NOT FIT in {}{}", format_size(*memory.capacity),
-      remedies.empty() ? none : fmt::format("; the largest that fits is {}", fmt::join(remedies, ", or ")));
-}
 
 std::optional<Section> section_of(const Prediction& prediction, const std::string& name,
                                   const Listing& listing, std::size_t top_consumers) {

@@ -1,4 +1,4 @@
-// For tests: small graphs, and a device of round numbers.
+// Small graphs, and a device of round numbers.
 #pragma once
 
 #include <algorithm>

@@ -1,0 +1,57 @@
+#include <unistd.h>
+
+#include "api/pages.h"
+#include "cli/plots.h"
+#include "cli/progress_bar.h"
+#include "cli/reporting.h"
+
+namespace oplens::cli {
+namespace {
+
+std::vector<plot::Plot> plot_roofline(const InputArguments& input, const SummaryOptions& options,
+                                      const PlotArguments& plotting, const OutputArguments& output) {
+  const plot::RooflineStyle style = roofline_style(plotting);
+  check_plot_file(plotting.file);
+  refuse_to_overwrite(input.paths, plotting.file);
+  for (const std::string& path : input.paths) {
+    if (std::error_code absent; path == "-" || std::filesystem::is_fifo(path, absent)) {
+      throw Error("a plot reads the profile a second time, so it needs a file and not a pipe");
+    }
+  }
+  std::optional<plot::Plot> roofline = roofline_of(paths_of(input), style, options, {.select = input.select});
+  if (!roofline) {
+    throw Error(
+        "there is no roofline to plot, as the profile has no shapes; record PyTorch with record_shapes=True");
+  }
+  std::vector plots{std::move(*roofline)};
+  if (!plotting.file.empty()) {
+    write_plots(plots, plotting.file, output);
+  }
+  return plots;
+}
+
+}  // namespace
+
+int run_summary(const InputArguments& input, const SummaryArguments& arguments, const PlotArguments& plotting,
+                const OutputArguments& output) {
+  const SummaryOptions options = summary_options(arguments);
+  ReportOptions report = report_options(output, arguments.top, STDOUT_FILENO);
+  report.full_names = arguments.full_names;
+  refuse_to_overwrite(input.paths, output.file);
+  if (plotting.show_roofline || !plotting.file.empty()) {
+    report.plots = plot_roofline(input, options, plotting, output);
+    report.plots.resize(plotting.show_roofline || report.format != Format::Text ? 1 : 0);
+  }
+  const auto [summary, page] = [&]() -> SummaryPage {
+    ProgressBar bar;
+    const OpenOptions opening{.select = input.select, .progress = bar.listener()};
+    return report.format == Format::Html
+               ? summary_page(paths_of(input), options, opening, report)
+               : SummaryPage{.summary = summarise(paths_of(input), options, opening)};
+  }();
+  deliver(report.format == Format::Html ? page : render(summary, report), output);
+  say_warnings(summary.warnings);
+  return 0;
+}
+
+}  // namespace oplens::cli

@@ -1,0 +1,16 @@
+// Lists and numbers as they are typed on a command line.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace oplens::cli {
+
+// The words of all the arguments, which may also be parted by commas.
+std::vector<std::string> listed(const std::vector<std::string>& arguments);
+
+// Digits alone: "64,512" is a list elsewhere, and "32k" has two readings. Throws Error.
+std::int64_t whole_number(const std::string& text, const char* flag);
+
+}  // namespace oplens::cli
