@@ -58,9 +58,7 @@ void prepare_inputs(const AnalyzeArguments& arguments, const std::vector<std::st
     const auto [file, device] = split_source(source);
     inputs.insert(inputs.end(), {file, device});
   }
-  for (const std::string& file : outputs) {
-    refuse_to_overwrite(inputs, file);
-  }
+  check_outputs(inputs, outputs);
   if (std::ranges::count(inputs, "host", lower_case) > 0) {
     calibrate_once();
   }

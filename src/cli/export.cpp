@@ -13,6 +13,7 @@ int run_export(const InputArguments& input, const ExportArguments& arguments) {
     throw Error("a database is not for a terminal; name a file with -o");
   }
   refuse_to_overwrite(input.paths, file);
+  refuse_to_overwrite({arguments.categories}, file);
   const Categories categories = categories_from(arguments.categories);
   OutputFile out(file);
   const Run run = [&] {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "base/decimal.h"
 #include "base/files.h"
 #include "capture/shared/settings.h"
@@ -73,6 +75,23 @@ void refuse_to_overwrite(const std::vector<std::string>& inputs, const std::stri
           fmt::format("the result would overwrite {}, which is in a folder that is being read; choose "
                       "another output file",
                       output));
+    }
+  }
+}
+
+void check_outputs(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) {
+  namespace fs = std::filesystem;
+  std::set<fs::path> taken;
+  for (const std::string& output : outputs) {
+    refuse_to_overwrite(inputs, output);
+    std::error_code unknown;
+    // A device such as /dev/null takes any number.
+    if (output.empty() || output == "-" || fs::is_other(output, unknown)) {
+      continue;
+    }
+    const fs::path file = fs::weakly_canonical(fs::absolute(output), unknown);
+    if (!unknown && !taken.insert(file).second) {
+      throw Error(fmt::format("two results would be written to {}; give each a file of its own", output));
     }
   }
 }

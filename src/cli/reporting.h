@@ -13,6 +13,8 @@ ReportOptions report_options(const OutputArguments& output, const std::optional<
 void deliver(std::string_view report, const OutputArguments& output);
 
 void refuse_to_overwrite(const std::vector<std::string>& inputs, const std::string& output);
+// The same for each of a command's outputs, no two of which may be one file.
+void check_outputs(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs);
 
 Categories categories_from(const std::string& file);
 

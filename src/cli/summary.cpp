@@ -12,7 +12,6 @@ std::vector<plot::Plot> plot_roofline(const InputArguments& input, const Summary
                                       const PlotArguments& plotting, const OutputArguments& output) {
   const plot::RooflineStyle style = roofline_style(plotting);
   check_plot_file(plotting.file);
-  refuse_to_overwrite(input.paths, plotting.file);
   for (const std::string& path : input.paths) {
     if (std::error_code absent; path == "-" || std::filesystem::is_fifo(path, absent)) {
       throw Error("a plot reads the profile a second time, so it needs a file and not a pipe");
@@ -37,7 +36,9 @@ int run_summary(const InputArguments& input, const SummaryArguments& arguments, 
   const SummaryOptions options = summary_options(arguments);
   ReportOptions report = report_options(output, arguments.top, STDOUT_FILENO);
   report.full_names = arguments.full_names;
-  refuse_to_overwrite(input.paths, output.file);
+  std::vector<std::string> inputs = input.paths;
+  inputs.insert(inputs.end(), {arguments.hardware, arguments.categories});
+  check_outputs(inputs, {output.file, plotting.file});
   if (plotting.show_roofline || !plotting.file.empty()) {
     report.plots = plot_roofline(input, options, plotting, output);
     report.plots.resize(plotting.show_roofline || report.format != Format::Text ? 1 : 0);

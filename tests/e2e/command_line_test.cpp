@@ -44,6 +44,20 @@ TEST_F(CommandLine, RefusesBadOptions) {
   expect_refusal(std::string("cp") + kSample + " t; oplens summary t -o ./t", "would overwrite");
 }
 
+TEST_F(CommandLine, NoResultReplacesAnInputOrAnotherResult) {
+  const std::string device = R"({"name": "Board", "mem_bw_gbs": 400, "fp32_tflops": 12})";
+  scratch_.write("own.json", device);
+  const std::string summary = std::string("oplens summary") + kSample;
+  const std::string analyze = "oplens analyze --model resnet18 --hardware T4";
+  expect_refusal(summary + " --hardware own.json -o own.json", "would overwrite own.json");
+  expect_refusal(std::string("oplens export --to csv --categories own.json -o own.json") + kSample,
+                 "would overwrite own.json");
+  EXPECT_EQ(scratch_.read("own.json"), device);
+  expect_refusal(summary + " --plot p.svg -o p.svg", "two results");
+  expect_refusal(analyze + " --save-run r.json -o ./r.json", "two results");
+  ok(analyze + " --save-run /dev/null -o /dev/null");
+}
+
 TEST_F(CommandLine, RefusesBadRecordingsBeforeRunningAnything) {
   scratch_.write("typo.json", R"({"max_event": 1})");
   scratch_.write("wrong.json", R"({"enable_timing": "sometimes"})");
