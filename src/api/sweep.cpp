@@ -66,6 +66,7 @@ class Sweeper {
         group_rows_(axes_.rows() / groups_),
         blocks_a_group_(std::min(((kBlocksAThread * threads_) + groups_ - 1) / groups_, group_rows_)) {
     sweep_.rows.resize(axes_.rows());
+    sweep_.model_names = axes_.model_names;
   }
 
   Sweep run() {

@@ -116,6 +116,9 @@ SweepAxes axes_of(const SweepRequest& request) {
   };
   axes.models = open_each_once<SweepAxes::Model>(
       models, [&](const std::string& name) { return model_of(open_network(name)); });
+  for (std::size_t at = 0; at < models.size(); ++at) {
+    axes.model_names[models[at]] = axes.models[at].name;
+  }
   std::ranges::transform(request.networks, std::back_inserter(axes.models), model_of);
   return axes;
 }

@@ -12,6 +12,7 @@ struct SweepAxes {
   };
 
   std::vector<Model> models;
+  std::map<std::string, std::string> model_names;  // by the name or path that was given
   std::vector<Device> devices;
   std::vector<std::string> precisions;  // an empty one is the model's own
   std::vector<std::optional<std::int64_t>> batch_sizes;

@@ -16,11 +16,14 @@ namespace {
 
 class Accuracies {
  public:
-  explicit Accuracies(const std::map<std::string, double>& given) {
+  Accuracies(const std::map<std::string, double>& given, const Sweep& table) {
+    const auto model_of = [&](const std::string& name) {
+      return bare_name(table.model_names.contains(name) ? table.model_names.at(name) : name);
+    };
     for (const auto& [key, value] : given) {
       const std::size_t colon = key.rfind(':');
       const bool has_model = colon != std::string::npos;
-      const std::pair parts(has_model ? bare_name(key.substr(0, colon)) : "",
+      const std::pair parts(has_model ? model_of(key.substr(0, colon)) : "",
                             precision_name(has_model ? key.substr(colon + 1) : key));
       if (!std::isfinite(value) || !known_.try_emplace(parts, key, value).second) {
         throw Error(fmt::format("the accuracy of {} must be one finite number", key));
@@ -200,7 +203,7 @@ Tradeoffs tradeoffs_of(Sweep table, const Goals& goals) {
   Tradeoffs found{.sweep = std::move(table), .criteria = criteria_of(goals)};
   Sweep& sweep = found.sweep;
   found.criteria.item = item_of(sweep);
-  Accuracies accuracies(goals.accuracy);
+  Accuracies accuracies(goals.accuracy, sweep);
   accuracies.check_models(sweep);
   const auto varies = [&](std::string SweepRow::* part) {
     return std::ranges::any_of(sweep.rows,

@@ -7,6 +7,7 @@
 #include "capture/shared/settings.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "cli/words.h"
 
 namespace oplens::cli {
 namespace {
@@ -381,6 +382,9 @@ int run(std::vector<std::string> words) {
   if (!words.empty() && words[0] == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");
+  }
+  if (!words.empty() && app.get_subcommand("tradeoffs")->check_name(words[0])) {
+    words = with_units_joined(words);
   }
   const auto names_command = [&] {
     return !words.empty() &&

@@ -9,6 +9,22 @@
 #include "base/text.h"
 
 namespace oplens::cli {
+namespace {
+
+bool is_limit_flag(const std::string& word) {
+  return word.starts_with("--max-") || word.starts_with("--min-");
+}
+
+// Whether the last word holds a limit's value, as "--max-power=75" or as "75" after the flag.
+bool ends_in_limit(const std::vector<std::string>& words) {
+  if (!words.empty() && words.back().starts_with("--")) {
+    return is_limit_flag(words.back()) && contains(words.back(), "=");
+  }
+  return words.size() > 1 && is_limit_flag(words[words.size() - 2]) &&
+         !contains(words[words.size() - 2], "=");
+}
+
+}  // namespace
 
 std::vector<std::string> listed(const std::vector<std::string>& arguments) {
   std::vector<std::string> words;
@@ -30,11 +46,23 @@ std::int64_t whole_number(const std::string& text, const char* flag) {
   std::int64_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size() || number < 0) {
-    throw Error(fmt::format(
-        "{} is '{}' but must be a whole number{}", flag, text,
-        error == std::errc::result_out_of_range ? " that is far smaller" : " that is not negative"));
+    const char* wanted = text.starts_with('-') ? "that is not negative" : "in digits alone, such as 1024";
+    throw Error(fmt::format("{} is '{}' but must be a whole number {}", flag, text,
+                            error == std::errc::result_out_of_range ? "that is far smaller" : wanted));
   }
   return number;
+}
+
+std::vector<std::string> with_units_joined(const std::vector<std::string>& words) {
+  std::vector<std::string> joined;
+  for (const std::string& word : words) {
+    if (ends_in_limit(joined) && !word.starts_with('-')) {
+      joined.back() += " " + word;
+    } else {
+      joined.push_back(word);
+    }
+  }
+  return joined;
 }
 
 }  // namespace oplens::cli

@@ -106,6 +106,28 @@ TEST_F(Choosing, TheFrontierIsThatOfTheRowsThatMeetTheLimits) {
   EXPECT_EQ(rows[found["recommendation"]["index"].get<std::size_t>()]["standing"], "frontier");
 }
 
+TEST_F(Choosing, ALimitsUnitMayBeAWordOfItsOwn) {
+  const std::string command = "tradeoffs --model resnet18 --hardware T4 ";
+  const Json limits = json_of(command +
+                              "--max-latency 2 sec --max-memory=8 GB --max-power 75w --min-throughput 30 fps "
+                              "--max-energy=1J --precision fp16 int8")["limits"];
+  EXPECT_EQ(limits["max_latency_us"], 2e6);
+  EXPECT_EQ(limits["max_memory_bytes"], 8e9);
+  EXPECT_EQ(limits["max_power_w"], 75);
+  EXPECT_EQ(limits["min_items_per_s"], 30);
+  EXPECT_EQ(limits["max_energy_per_item_j"], 1);
+  expect_refusal("oplens " + command + "--min-throughput 1 000", "--min-throughput is '1 000'");
+  expect_refusal("oplens " + command + "--max-latency 1,5 ms", "--max-latency is '1,5 ms'");
+}
+
+TEST_F(Choosing, AnAccuracyMayNameItsModelAsItWasGiven) {
+  const Json rows = json_of(
+      "tradeoffs --model ./model.gguf HuggingFaceTB/SmolLM2-135M --hardware T4 --precision Q8_0 "
+      "--accuracy ./model.gguf:Q8_0=1 HuggingFaceTB/SmolLM2-135M:Q8_0=2")["results"];
+  EXPECT_EQ(rows[0]["accuracy"], 1);
+  EXPECT_EQ(rows[1]["accuracy"], 2);
+}
+
 TEST_F(Choosing, AccuracyIsOnlyEverTheUsers) {
   const Outcome outcome =
       ok("oplens tradeoffs --model resnet18 --hardware T4 --objectives latency accuracy --format json");

@@ -48,6 +48,8 @@ struct SweepRow {
 struct Sweep {
   std::vector<SweepRow> rows;     // by model, then device, then precision, then batch size
   std::vector<Warning> warnings;  // each counts the rows that have it
+  std::map<std::string, std::string>
+      model_names;  // as the rows have them, by the name or path that was given
 };
 
 // Of a prediction that has its energy and memory. Throws Error.
