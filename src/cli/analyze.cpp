@@ -125,7 +125,10 @@ int run_analyze(const AnalyzeArguments& arguments, const OutputArguments& output
   own.plots = plots_of(predictions, kinds, style, own.top_consumers);
   if (has_file) {
     if (own.plots.empty()) {
-      throw Error("there is nothing to plot, as no op of the model has a known cost");
+      throw Error(predictions[0].projection
+                      ? "there is nothing to plot: a recording has no memory plot, and energy plots only if "
+                        "most of its time has a known cost"
+                      : "there is nothing to plot, as no op of the model has a known cost");
     }
     write_plots(own.plots, arguments.plot.file, output);
     // In a terminal, a plot that went to a file is shown only if that was asked for too.

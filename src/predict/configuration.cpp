@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "models/language/language.h"
+#include "models/language/transformer.h"
 #include "predict/efficiencies.h"
 
 namespace oplens {
@@ -191,6 +192,10 @@ std::optional<Generation> generation_of(Setup& setup) {
   if (tokens == 0) {
     throw Error("--prompt and --generate are both 0, which leaves nothing to predict");
   }
+  check_range("the sum of --prompt and --generate", tokens, 1, language::kLongestAxis);
+  if (asked.prompt && asked.sizes.sequence_length) {
+    setup.warnings.add("option_ignored", "--seq-len was ignored, as --prompt gives the prompt's length");
+  }
   if (tokens > generation.context) {
     throw Error(fmt::format("the prompt and the generated tokens come to {}, which is more than --context {}",
                             tokens, generation.context));
@@ -226,9 +231,9 @@ Setup settle(const Configuration& configuration) {
   check_range("--batch-size", configuration.sizes.batch, 1, kLargestBatch);
   check_range("--image-size", configuration.sizes.image_size, 1, kLargestBatch);
   check_range("--seq-len", configuration.sizes.sequence_length, 1, kMostTokens);
-  check_range("--prompt", configuration.prompt, 0, kMostTokens);
-  check_range("--generate", configuration.generate, 0, kMostTokens);
-  check_range("--context", configuration.context, 1, kMostTokens);
+  check_range("--prompt", configuration.prompt, 0, language::kLongestAxis);
+  check_range("--generate", configuration.generate, 0, language::kLongestAxis);
+  check_range("--context", configuration.context, 1, language::kLongestAxis);
   Setup setup{.asked = configuration, .architecture = &architecture_of(configuration.device)};
   setup.asked.model_name = configuration.model_name.empty() ? setup.facts().name : configuration.model_name;
   setup.precision = precision_of(configuration);

@@ -70,6 +70,12 @@ TEST_F(Analyze, ALanguageModelGetsItsRatesAndItsCache) {
   EXPECT_LT(json["decode_per_s"], 1008e9 / 3.7e9);
 }
 
+TEST_F(Analyze, SaysThatAPromptOverridesASequenceLength) {
+  const Json json = result("--model gpt2 --hardware T4 --seq-len 100 --prompt 200");
+  EXPECT_EQ(json["prompt_tokens"], 200);
+  EXPECT_THAT(ids(json["warnings"]), ::testing::Contains("option_ignored"));
+}
+
 TEST_F(Analyze, AModelThatDoesNotFitIsMarkedAndGivenWhatDoes) {
   const std::string llama =
       "--model llama3-8b --hardware rtx4090 --precision F16 --analysis memory --context ";

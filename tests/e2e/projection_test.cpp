@@ -90,6 +90,7 @@ TEST_F(Project, NamesWhatIsWrong) {
            {"--model torch.gz --hardware T4 --runtime tensorrt", "another --runtime"},
            {"--model torch.gz@host --hardware T4 -o torch.gz", "overwrite"},
            {"--model $FIXTURES/written/llama-bench.jsonl --hardware T4", "no timed ops"},
+           {"--model llama.oplens --hardware T4 --plot-type memory --plot m.svg", "has no memory plot"},
            {"--model predicted.json --hardware T4", "is a prediction"},
            {"--model $FIXTURES/written/nsys-stats.csv --hardware T4", "no ops with shapes"},
            {"--model resnet18 --hardware T4 --calibrate-from torch.gz",

@@ -69,6 +69,9 @@ TEST_F(Choosing, AMistakenNameOrSizeIsRefusedAndLosesNothing) {
   expect_refusal(sweep + "--precision fp16 fp17", "no precision 'fp17'");
   expect_refusal(sweep + "--runtime torch3", "no runtime 'torch3'");
   expect_refusal(sweep + "--batch-size 1 0", "--batch-size is 0");
+  expect_refusal(sweep + "--context 16777217", "from 1 to 16,777,216");
+  expect_refusal(sweep + "--prompt 16777216 --generate 1", "from 1 to 16,777,216");
+  expect_refusal(sweep + "--context 32k", "in digits alone");
   expect_refusal(sweep + "--batch-size 1,024", "a comma parts two sizes");
   expect_refusal(sweep + "--batch-size $(seq 100001)", "from 1 to 100,000");
   expect_refusal("oplens sweep --model model.gguf --hardware H100 -o model.gguf", "overwrite");
