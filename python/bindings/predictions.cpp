@@ -10,16 +10,25 @@ namespace {
 using Words = std::vector<std::string>;
 using Size = std::optional<std::int64_t>;
 
+struct OpenRecording {
+  std::shared_ptr<const Recording> recording;
+};
+
 struct AnalysisReport : Report {
   std::shared_ptr<const std::vector<Prediction>> predictions;
 };
+
+OpenRecording recording_of_run(const OpenRun& open, const std::optional<std::filesystem::path>& device) {
+  return {recording_of(*open.run, open.name,
+                       device ? std::optional(load_device(device->string())) : std::nullopt)};
+}
 
 Configuration configuration_of(const std::string& runtime, const std::string& backend,
                                const std::string& layout, std::optional<bool> flash_attention, Size batch,
                                Size image_size, Size sequence_length,
                                const std::map<std::string, std::int64_t>& dimensions, Size prompt,
                                Size generate, Size context,
-                               const std::optional<std::filesystem::path>& calibrate_from) {
+                               const std::optional<OpenRecording>& calibrate_from) {
   return {.runtime = runtime,
           .layout = layout,
           .backend = backend,
@@ -31,17 +40,21 @@ Configuration configuration_of(const std::string& runtime, const std::string& ba
           .prompt = prompt,
           .generate = generate,
           .context = context,
-          .calibration = calibrate_from ? open_recording(calibrate_from->string()) : nullptr};
+          .calibration = calibrate_from ? calibrate_from->recording : nullptr};
 }
 
-AnalysisReport analysis_report(const Paths& models, const Paths& hardware, const Words& precisions,
-                               const Configuration& shared, const std::string& analysis) {
-  const auto predictions =
-      std::make_shared<const std::vector<Prediction>>(analyze({.models = {models.begin(), models.end()},
-                                                               .hardware = {hardware.begin(), hardware.end()},
-                                                               .precisions = precisions,
-                                                               .shared = shared,
-                                                               .analysers = parse_analysers(analysis)}));
+AnalysisReport analysis_report(const Paths& models, const std::vector<OpenRecording>& recordings,
+                               const Paths& hardware, const Words& precisions, const Configuration& shared,
+                               const std::string& analysis) {
+  AnalyzeRequest request{.models = {models.begin(), models.end()},
+                         .hardware = {hardware.begin(), hardware.end()},
+                         .precisions = precisions,
+                         .shared = shared,
+                         .analysers = parse_analysers(analysis)};
+  for (const OpenRecording& open : recordings) {
+    request.networks.push_back(open.recording);
+  }
+  const auto predictions = std::make_shared<const std::vector<Prediction>>(analyze(request));
   const auto render_it = [predictions](const ReportOptions& report) {
     PredictionReportOptions own;
     if (report.format == Format::Html) {
@@ -62,6 +75,13 @@ OpenRun predicted_run(const AnalysisReport& report, std::size_t index) {
 }  // namespace
 
 void bind_predictions(nb::module_& module) {
+  bind_opaque<OpenRecording>(module, "RecordedOps");
+  module.def("recording_of", recording_of_run, nb::arg("run"), nb::arg("device").none(), Unlocked());
+  module.def(
+      "open_recording",
+      [](const std::filesystem::path& source) { return OpenRecording{open_recording(source.string())}; },
+      Unlocked());
+
   bind_opaque<Configuration>(module, "Configuration");
   module.def("configuration", configuration_of, nb::arg("runtime") = "", nb::arg("backend") = "",
              nb::arg("layout") = "", nb::arg("flash_attention") = nb::none(),

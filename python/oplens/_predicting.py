@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 from oplens import _core
 from oplens._arguments import StrPath, known_options, listed, whole_number
@@ -15,7 +15,7 @@ from oplens._tables import Table
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Models = StrPath | Iterable[StrPath] | Module
+Models = StrPath | Run | Iterable[StrPath | Run] | Module
 
 _SIZES = ("batch_size", "image_size", "seq_len", "prompt", "generate", "context")
 
@@ -33,28 +33,46 @@ class Workload(TypedDict, total=False):
     prompt: int
     generate: int
     context: int
-    calibrate_from: StrPath
+    calibrate_from: StrPath | Run
+    recorded_on: StrPath
+    """The device of a `Run` that does not name its own, as "@DEVICE" after a file's name is."""
+
+
+class Request(NamedTuple):
+    files: list[StrPath]
+    recordings: list[_core.RecordedOps]
+    shared: _core.Configuration
 
 
 @contextmanager
 def prepared(
     model: Models, example_inputs: object, workload: Mapping[str, object], batch_size: int | None = None
-) -> Iterator[tuple[list[StrPath], _core.Configuration]]:
+) -> Iterator[Request]:
     """The models as files or names, with a PyTorch module exported for as long as the block lasts."""
     given = known_options({**workload}, Workload.__annotations__) | {"batch_size": batch_size}
     given |= {name: whole_number(name, given[name]) for name in _SIZES if given.get(name) is not None}
     given["dims"] = {name: whole_number(f"dims[{name!r}]", size) for name, size in given.get("dims", {}).items()}
-    if isinstance(model, Run) or isinstance(given.get("calibrate_from"), Run):
-        raise _core.Error("give a recording's file and not its Run; profile(save=...) keeps one")
+    models: list[Any] = [] if is_module(model) else listed(model)
+    device, calibration = given.pop("recorded_on", None), given.get("calibrate_from")
+    if device is not None and not any(isinstance(each, Run) for each in [*models, calibration]):
+        raise _core.Error("recorded_on is for a Run; a recording's file takes its device as 'FILE@DEVICE'")
+    if isinstance(calibration, Run):
+        given["calibrate_from"] = _core.recording_of(calibration._run, device)
+    elif calibration is not None:
+        given["calibrate_from"] = _core.open_recording(calibration)
+
     if is_module(model):
         configuration = _core.configuration(**{"runtime": "pytorch", **given})
         with exported(model, example_inputs) as file:
-            yield [file], configuration
+            yield Request([file], [], configuration)
     elif example_inputs is not None:
         raise _core.Error("example_inputs are for a torch.nn.Module; name devices with hardware=")
     else:
-        named: Any = model
-        yield listed(named), _core.configuration(**given)
+        yield Request(
+            [each for each in models if not isinstance(each, Run)],
+            [_core.recording_of(each._run, device) for each in models if isinstance(each, Run)],
+            _core.configuration(**given),
+        )
 
 
 class Analysis(Report):
@@ -100,12 +118,12 @@ def analyze(
 ) -> Analysis:
     """Predicts latency, energy and memory for every model on every device in every precision.
 
-    A model is a file, a name from `models()`, a recording to project, or a `torch.nn.Module`. A module needs
+    A model is a file, a name from `models()`, a `Run` or its file to project, or a `torch.nn.Module`. A module needs
     `example_inputs`: a tensor, a tuple of arguments or a dict of keyword arguments. A device is a name from
-    `devices()`, a device file or "host".
+    `devices()`, a device file or "host". The results of runs follow those of files and names.
     """
-    with prepared(model, example_inputs, workload, batch_size) as (files, shared):
-        return Analysis(_core.analyze(files, listed(hardware), listed(precision), shared, analysis))
+    with prepared(model, example_inputs, workload, batch_size) as (files, recordings, shared):
+        return Analysis(_core.analyze(files, recordings, listed(hardware), listed(precision), shared, analysis))
 
 
 class _Models(Report):

@@ -65,11 +65,13 @@ def sweep(
 ) -> Sweep:
     """Predicts every model on every device, in every precision and batch size.
 
-    Models and devices are as `analyze` takes them, or "all" for the catalogue's.
+    Models, but not recordings, and devices are as `analyze` takes them, or "all" for the catalogue's.
     """
     sizes = [whole_number("batch_size", size) for size in listed(batch_size)]
     workers = 0 if threads is None else min(whole_number("threads", threads, 1), 1024)
-    with prepared(model, example_inputs, workload) as (files, shared):
+    with prepared(model, example_inputs, workload) as (files, recordings, shared):
+        if recordings:
+            raise _core.Error("a sweep takes models; to project a Run onto several devices, use analyze()")
         return Sweep(_core.sweep(files, listed(hardware), listed(precision), sizes, shared, workers))
 
 

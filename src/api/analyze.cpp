@@ -11,7 +11,8 @@ namespace oplens {
 std::vector<Prediction> analyze(const AnalyzeRequest& request) {
   const std::vector<std::string> precisions =
       request.precisions.empty() ? std::vector{request.shared.precision} : request.precisions;
-  if (const std::size_t count = request.models.size() * request.hardware.size() * precisions.size();
+  const std::size_t models = request.models.size() + request.networks.size();
+  if (const std::size_t count = models * request.hardware.size() * precisions.size();
       count == 0 || count > kMostPredictions) {
     throw Error(
         fmt::format("the models, devices and precisions make {} configurations; there must be from 1 to {}",
@@ -21,8 +22,9 @@ std::vector<Prediction> analyze(const AnalyzeRequest& request) {
   std::ranges::transform(request.hardware, std::back_inserter(devices), load_device);
   std::vector<Prediction> predictions;
   Configuration configuration = request.shared;
-  for (const std::string& model : request.models) {
-    configuration.network = open_model(model);
+  for (std::size_t model = 0; model < models; ++model) {
+    configuration.network = model < request.models.size() ? open_model(request.models[model])
+                                                          : request.networks[model - request.models.size()];
     for (const Device& device : devices) {
       configuration.device = device;
       for (const std::string& precision : precisions) {

@@ -19,6 +19,7 @@ struct AnalyzeRequest {
   std::vector<std::string> precisions;  // without any, each model's own
   Configuration shared;                 // everything else
   Analysers analysers;
+  std::vector<std::shared_ptr<const Network>> networks;  // those that are open already, after the named ones
 };
 
 std::vector<Prediction> analyze(const AnalyzeRequest& request);

@@ -44,7 +44,22 @@ def test_a_recording_is_projected_and_calibrates(program, samples):
     trace = samples / "smollm2-135m-q4_0.oplens"
     flags = ["--hardware", "H100", "--format", "csv"]
     assert oplens.analyze(trace, hardware="H100").to_csv() == program("analyze", "--model", trace, *flags)
-    with pytest.raises(oplens.Error, match="not its Run"):
-        oplens.analyze(oplens.load(trace), hardware="H100")
     with pytest.raises(oplens.Error, match=r"absent\.oplens"):
         oplens.analyze("resnet18", hardware="H100", calibrate_from="absent.oplens")
+
+
+def test_a_run_stands_for_its_file(samples):
+    trace = samples / "gpt-train-cpu.json.gz"
+    run = oplens.load(trace)
+    assert oplens.analyze(run, hardware="H100").to_json() == oplens.analyze(trace, hardware="H100").to_json()
+
+    def latency(**calibration):
+        return oplens.analyze("resnet18", hardware="host", **calibration).results[0]["latency_us"]
+
+    assert latency(calibrate_from=run, recorded_on="host") == latency(calibrate_from=f"{trace}@host") != latency()
+    with pytest.raises(oplens.Error, match="recorded on a CPU"):
+        oplens.analyze(run, hardware="H100", recorded_on="T4")
+    with pytest.raises(oplens.Error, match="FILE@DEVICE"):
+        oplens.analyze(trace, hardware="H100", recorded_on="host")
+    with pytest.raises(oplens.Error, match="use analyze"):
+        oplens.sweep(run, hardware="H100")
