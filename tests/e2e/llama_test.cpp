@@ -86,7 +86,8 @@ TEST_P(Llama, KeepsPromptsAndTheEnvironmentOutOfTheTrace) {
 }
 
 TEST_P(Llama, LeavesTextAndLogitsBitIdentical) {
-  expect_same_output(completion() + " -p Hello -n 30");
+  // llama-completion prints from a thread that it does not wait for, so a busy machine cuts its text short.
+  expect_same_output("env OMP_THREAD_LIMIT=1 " + tool("llama-simple") + " -n 30 Hello");
   expect_same_output(host("prompt=40 generate=8"));
   expect_same_output(host("threads=2"), "--thread-tracking --memory-tracking");
 }
