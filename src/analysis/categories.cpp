@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/json_depth.h"
+#include "base/json_error.h"
 #include "data/categories.h"
 
 namespace oplens {
@@ -146,7 +147,7 @@ Categories::Categories(const std::filesystem::path& own_rules) {
   } catch (const std::exception& error) {
     throw Error(fmt::format(
         R"({} is not a file of category rules: {}; write {{"rules": [{{"category": "NAME", "name": "REGEX"}}]}})",
-        own_rules.string(), error.what()));
+        own_rules.string(), without_json_id(error)));
   }
 }
 

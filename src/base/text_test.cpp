@@ -42,6 +42,7 @@ TEST(Units, ThreeSignificantDigits) {
   EXPECT_EQ(format_time(Nanos{4'000'000'000'000}), "4,000 s");
   EXPECT_EQ(format_size(1536), "1.50 KiB");
   EXPECT_EQ(format_count(1'234'567), "1,234,567");
+  EXPECT_EQ(format_number(0.0144), "0.014");
   EXPECT_EQ(format_share(0.0001), "<0.1%");
 }
 

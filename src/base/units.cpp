@@ -28,7 +28,7 @@ std::string format_number(double value) {
   if (size >= 99.95 && size < 1e18) {
     return (value < 0 ? "-" : "") + format_count(static_cast<std::uint64_t>(std::llround(size)));
   }
-  if (size == 0 || size >= 1e18 || size < 0.01) {
+  if (size == 0 || size >= 1e18 || size < 0.0995) {
     return fmt::format("{:.2g}", value);
   }
   return fmt::format("{:.{}f}", value, size >= 9.995 ? 1 : 2);

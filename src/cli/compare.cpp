@@ -124,10 +124,10 @@ int run_compare(const CompareArguments& arguments, const OutputArguments& output
                                .categories = categories_from(arguments.categories)};
   ReportOptions report = report_options(output, arguments.top, STDOUT_FILENO);
   report.full_names = arguments.full_names;
-  for (const std::vector<std::string>& side : files) {
-    refuse_to_overwrite(side, output.file);
-    refuse_to_overwrite(side, arguments.markdown);
-  }
+  std::vector<std::string> inputs = files[0];
+  inputs.insert(inputs.end(), files[1].begin(), files[1].end());
+  inputs.push_back(arguments.categories);
+  check_outputs(inputs, {output.file, arguments.markdown});
   // Opened first, so that a bad path does not waste the recordings.
   OutputFile out(output.file.empty() ? "-" : output.file);
   std::optional<OutputFile> markdown;

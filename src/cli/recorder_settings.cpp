@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/json_depth.h"
+#include "base/json_error.h"
 #include "capture/shared/settings.h"
 
 namespace oplens::cli {
@@ -107,9 +108,8 @@ json parse_config(const std::string& file) {
   try {
     return json::parse(text, nullptr, true, true);
   } catch (const json::exception& error) {
-    const std::string_view what = error.what();
     throw Error(fmt::format("{} is not JSON ({:.160}); write settings as {{\"max_events\": 1000000}}", file,
-                            what.substr(what.find("] ") + 2)));
+                            without_json_id(error)));
   }
 }
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/json_depth.h"
+#include "base/json_error.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "data/devices.h"
@@ -214,14 +215,9 @@ Device load_device(const std::string& name_or_path) {
   try {
     return parse_device_file(text);
   } catch (const std::exception& error) {
-    // The library's messages start with an id in brackets.
-    std::string_view cause = error.what();
-    if (cause.starts_with("[json.exception")) {
-      take_until(cause, ' ');
-    }
     throw Error(
         fmt::format("{} is not a device file: {}; `oplens hardware show H100 --format json` prints one",
-                    name_or_path, cause));
+                    name_or_path, without_json_id(error)));
   }
 }
 

@@ -48,7 +48,8 @@ std::string what_it_is(std::string_view bytes) {
   if (bytes.starts_with("PK") || bytes.starts_with("\x80")) {
     return "it looks like a PyTorch checkpoint; export it to ONNX, or give its config.json";
   }
-  if (bytes.size() > 9 && bytes.substr(8, 2) == "{\"") {
+  // It starts with its header's length, in eight bytes.
+  if (bytes.size() > 9 && bytes[7] == 0 && bytes.substr(8, 2) == "{\"") {
     return "it looks like a safetensors file, which has no graph; give its config.json";
   }
   return "it is not an ONNX, GGUF or config.json file";

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "report/cells.h"
 #include "report/json.h"
@@ -28,11 +29,11 @@ class Footnotes {
   std::string marks_for(const std::vector<std::string>& sources) {
     std::vector<std::string> marks;
     for (const std::string& source : sources) {
-      const auto at = std::ranges::find(texts_, source) - texts_.begin();
-      if (at == std::ssize(texts_)) {
+      const auto [known, is_new] = numbers_.try_emplace(source, texts_.size() + 1);
+      if (is_new) {
         texts_.push_back(source);
       }
-      marks.push_back(fmt::format("[{}]", at + 1));
+      marks.push_back(fmt::format("[{}]", known->second));
     }
     return fmt::format("{}", fmt::join(marks, " "));
   }
@@ -47,6 +48,7 @@ class Footnotes {
 
  private:
   std::vector<std::string> texts_;
+  std::map<std::string, std::size_t> numbers_;
 };
 
 }  // namespace

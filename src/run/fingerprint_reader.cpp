@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/json_error.h"
 #include "run/fingerprint_file.h"
 #include "run/fingerprint_keys.h"
 
@@ -193,7 +194,7 @@ std::vector<Run> read_fingerprints(std::string_view json) {
     }
   } catch (const std::exception& error) {
     throw Error(fmt::format("it is a damaged fingerprint ({}); write it again with: oplens fingerprint",
-                            error.what()));
+                            without_json_id(error)));
   }
   return runs;
 }

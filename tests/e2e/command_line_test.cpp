@@ -54,6 +54,7 @@ TEST_F(CommandLine, NoResultReplacesAnInputOrAnotherResult) {
                  "would overwrite own.json");
   EXPECT_EQ(scratch_.read("own.json"), device);
   expect_refusal(summary + " --plot p.svg -o p.svg", "two results");
+  expect_refusal(std::string("oplens compare -o r.md --markdown r.md") + kSample + kSample, "two results");
   expect_refusal(analyze + " --save-run r.json -o ./r.json", "two results");
   ok(analyze + " --save-run /dev/null -o /dev/null");
 }

@@ -18,7 +18,7 @@ export const number = known((value) => {
   if (size >= 99.95) {
     return count(value);
   }
-  return size < 0.01 ? String(Number(value.toPrecision(2))) : value.toFixed(size >= 9.995 ? 1 : 2);
+  return size < 0.0995 ? String(Number(value.toPrecision(2))) : value.toFixed(size >= 9.995 ? 1 : 2);
 });
 
 function scaled(value: number, step: number, units: string[]): string {

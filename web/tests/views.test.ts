@@ -177,13 +177,10 @@ test("assumed roofs say so, and a row has no rate unless most of its time has a 
       "–",
       "–",
       "40.0 GFLOP/s",
-      "0.3%",
+      "memory\n0.3%",
     ]);
     await show(page, "Roofline");
-    assert.match(
-      await panel(page, "Roofline").innerText(),
-      /a GPU's roofs are assumed[^]*aten::mm/,
-    );
+    assert.match(await panel(page, "Roofline").innerText(), /a GPU's roofs are assumed[^]*aten::mm/);
   });
 });
 
