@@ -80,7 +80,8 @@ void add_basis(const Summary& summary, Sections& sections) {
   for (const std::string& sentence : roof_sentences(summary)) {
     text += " " + sentence;
   }
-  if (summary.totals.costed_time > 0 && std::ranges::count(summary.findings, "device_not_recorded", &Finding::id) > 0) {
+  if (summary.totals.costed_time > 0 &&
+      std::ranges::count(summary.findings, "device_not_recorded", &Finding::id) > 0) {
     text += " The rates are over the time spent launching, and are not the GPU's.";
   }
   Section& section = sections.emplace_back(Section{.title = "Basis", .blocks = {Paragraph{text}}});
