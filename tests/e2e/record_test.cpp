@@ -52,11 +52,16 @@ TEST_F(Record, SurvivesCtrlC) {
   EXPECT_EQ(graphs_in("trace.oplens"), 3);
 }
 
+// It is interrupted while it waits for input. While it prints, its own handler can deadlock on its log's
+// mutex.
 TEST_F(Record, LosesNothingWhenLlamaCppLeavesOnCtrlC) {
   const Outcome outcome = sh(
+      "mkfifo typed\n" +
       in_background("oplens record -- $PROGRAMS/llama-9222/bin/llama-completion -m model.gguf -no-cnv -t 1 "
-                    "--ignore-eos --context-shift -p Hello") +
-      "sleep 0.3; kill -INT $job; wait $job");
+                    "--ignore-eos --interactive -n 20 -p Hello <>typed") +
+      "waiting=/proc/$(xargs </proc/$job/task/$job/children)/wchan\n"
+      "for try in $(seq 250); do grep -qs pipe_ $waiting && break; sleep 0.02; done\n"
+      "kill -INT $job; wait $job");
   EXPECT_EQ(outcome.status, 130);
   Json result = summary();
   EXPECT_GT(result["tokens"]["generated"], 0);
