@@ -124,6 +124,15 @@ TEST(CpuFindings, ASavingIsAShareOfTheStepsWithTheirWarmUpAndGaps) {
   }
 }
 
+TEST(CpuFindings, AnOperatorsCallIsTimedWithWhatItCalls) {
+  KinetoBuilder trace;
+  for (const double start : {0, 2000}) {
+    trace.op("aten::mm", start + 1, 900).op("aten::empty", start + 2, 1).op("aten::resize_", start + 5, 1);
+    trace.op("aten::relu", start + 1000, 100);
+  }
+  EXPECT_THAT(summarise(run_of(trace)).findings.at(0).evidence, ::testing::HasSubstr(", 900 µs at a time"));
+}
+
 // 2 × 1000³ FLOPs in 100 ms are 20 GFLOP/s.
 TEST(CpuFindings, NoneRestsOnAssumedRoofs) {
   const oplens::Run run =

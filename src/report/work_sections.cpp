@@ -98,9 +98,13 @@ void add_top(const Summary& summary, const Listing& listing, Sections& sections)
          .blocks = {table}});
   }
   if (has_operators && options.filter.empty()) {
+    // Its rows count what ran for each operator, and not the operator's calls.
+    Table table = rows_table(summary.operators, GroupBy::Operator, summary.totals.time, listing);
+    table.headings.at(1).title = summary.is_on_device() ? "Kernels" : "Ops";
+    table.headings.at(4).title = "Each";
     sections.push_back(
         {.title = with_operators ? "Time by operator" : "Time by operator, with the ops that it calls",
-         .blocks = {rows_table(summary.operators, GroupBy::Operator, summary.totals.time, listing)}});
+         .blocks = {table}});
   }
 }
 

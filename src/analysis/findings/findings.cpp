@@ -38,16 +38,30 @@ double iteration_time(const Run& run, const Summary& summary) {
 namespace rules {
 
 std::vector<Row> Survey::by_op(const Breakdown::Selector& selected) const {
-  return breakdown.rows(
-      [&](const Cell& cell) { return cell.phase != Phase::Warmup && selected(cell); },
-      [&](const Cell& cell) {
-        const Site& at = site(cell);
-        // A compiled graph or an autograd node launches kernels of every kind.
-        const std::string& operation = run.strings[at.operation];
-        const bool is_op = summary.framework != "pytorch" ||
-                           (contains(operation, "::") && !contains(operation, "autograd::"));
-        return !operation.empty() && is_op && at.tensor != at.name ? operation : run.strings[at.name];
-      });
+  const auto is_counted = [&](const Cell& cell) { return cell.phase != Phase::Warmup && selected(cell); };
+  const auto label = [&](const Cell& cell) {
+    const Site& at = site(cell);
+    // A compiled graph or an autograd node launches kernels of every kind.
+    const std::string& operation = run.strings[at.operation];
+    const bool is_op =
+        summary.framework != "pytorch" || (contains(operation, "::") && !contains(operation, "autograd::"));
+    return !operation.empty() && is_op && at.tensor != at.name ? operation : run.strings[at.name];
+  };
+  // On the host an operator's row holds the ops that it calls, which are no further calls of it.
+  std::unordered_map<std::string, std::uint64_t> calls;
+  const auto is_own_call = [&](const Cell& cell) {
+    return on_host(cell) && site(cell).name == site(cell).operation && is_counted(cell);
+  };
+  for (const Row& row : breakdown.rows(is_own_call, label)) {
+    calls[row.name] = row.stats.count;
+  }
+  std::vector<Row> rows = breakdown.rows(is_counted, label);
+  for (Row& row : rows) {
+    if (const auto own = calls.find(row.name); own != calls.end() && summary.framework == "pytorch") {
+      row.stats.count = own->second;
+    }
+  }
+  return rows;
 }
 
 Nanos op_time(const Summary& summary) {

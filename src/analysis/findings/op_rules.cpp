@@ -175,10 +175,11 @@ void judge_dominant(const Summary& summary, Findings& findings) {
     const std::optional<double> share = real_roof_share(summary, row.stats);
     findings.push_back(
         {.id = "dominant_op",
-         .evidence = fmt::format("{} takes {}, {} at a time{}.", shown_name(row.name),
-                                 time_and_share(row.stats.time, summary),
-                                 format_time(ratio(row.stats.time, row.stats.count).value_or(0)),
-                                 share ? fmt::format(", at {} of its roof", format_share(*share)) : ""),
+         .evidence = fmt::format(
+             "{} takes {}, {} {}{}.", shown_name(row.name), time_and_share(row.stats.time, summary),
+             format_time(ratio(row.stats.time, row.stats.count).value_or(0)),
+             summary.is_on_device() && summary.framework != "ggml" ? "a kernel" : "at a time",
+             share ? fmt::format(", at {} of its roof", format_share(*share)) : ""),
          .action = has_slow_build(findings)
                        ? "The build or the thread count slows it; start with that finding."
                        : action_for(summary, row),
